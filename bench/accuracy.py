@@ -12,12 +12,12 @@ from random import Random
 import cv2
 import numpy as np
 
-from bench.planted.backgrounds import THEMES
-from bench.planted.drawing import MONO, SANS, font, lettering, paste, words
-from bench.planted.reading import codes_in
 from oriel import Answer, Eyes, Recorder
 from oriel.agent import ground
-from oriel.geometry import Box, Size
+from oriel.base.geometry import Box, Size
+from tests.support.planted.backgrounds import THEMES
+from tests.support.planted.drawing import MONO, SANS, font, lettering, paste, words
+from tests.support.planted.reading import codes_in
 
 SCREEN, COLUMNS, ROWS = Size(1920, 1080), 3, 5
 TEXT_PX = (10, 12, 16, 24, 32)

@@ -11,7 +11,7 @@ import threading
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from tests.rigs import eventually, need, running
+from tests.support.rigs import eventually, need, running
 
 WINDOWS = {
     "pager": ("170x54+200+60", "#fdf6e3", "#30343a"),

@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from bench import measure
-from tests.crashes import PROMISED_LOSS, Crashes
+from tests.support.crashes import PROMISED_LOSS, Crashes
 
 CRASHES = 200
 

@@ -14,8 +14,8 @@ from pathlib import Path
 from bench.measure import Timings, heading, memory_row, row, server_pid
 from bench.peers import peer, pictures_from
 from oriel import import_video
-from tests.clips import copied, ffmpeg
-from tests.helpers import ORIEL, mounted
+from tests.support.clips import copied, ffmpeg
+from tests.support.helpers import ORIEL, mounted
 
 SHORT_S = 10
 FOOTAGE = f"-f lavfi -i testsrc2=s=1920x1080:r=30:d={SHORT_S},noise=alls=6:allf=t"

@@ -11,11 +11,11 @@ import numpy as np
 
 from bench import measure, peers
 from bench.desk import desk
-from oriel.geometry import Size
+from oriel.base.geometry import Size
 from oriel.picture.planes import Picture
 from oriel.store.store import Store
-from tests.helpers import mounted, recording
-from tests.rigs import xvfb
+from tests.support.helpers import mounted, recording
+from tests.support.rigs import xvfb
 
 STILL_SECONDS, WORK_SECONDS, ROUNDS = 20, 60, 60
 

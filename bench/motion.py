@@ -7,8 +7,8 @@ from pathlib import Path
 
 from bench import measure, peers
 from oriel import Eyes
-from tests.helpers import pixels, recording, writers
-from tests.rigs import need, running, xvfb
+from tests.support.helpers import pixels, recording, writers
+from tests.support.rigs import need, running, xvfb
 
 SECONDS, FLASH_AT = 12, 8
 

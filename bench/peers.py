@@ -10,8 +10,8 @@ from pathlib import Path
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters, stdio_client
 
-from tests.helpers import Mount
-from tests.rigs import running
+from tests.support.helpers import Mount
+from tests.support.rigs import running
 
 VERSIONS = {"computer-control-mcp": "0.3.14", "mcp-video-frames": "0.1.1"}
 FOLDER = Path(__file__).parent / "out" / "peers"

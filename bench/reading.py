@@ -14,17 +14,17 @@ from random import Random
 import numpy as np
 
 from bench import measure
-from bench.planted.backgrounds import Desk
-from bench.planted.clips import backgrounds, clip
-from bench.planted.drawing import PROSE, font, lettering, paste, words
 from oriel import Eyes, Recorder
-from oriel.clock import SECOND_US
-from oriel.geometry import Size
+from oriel.base.clock import SECOND_US
+from oriel.base.geometry import Size
 from oriel.store.events import Event, log_events
 from oriel.store.sessions import find_session
 from oriel.store.store import Store
-from tests.helpers import mounted, oriel
-from tests.writing import DARK, LIGHT, edit_distance, quotations, screen
+from tests.support.helpers import mounted, oriel
+from tests.support.planted.backgrounds import Desk
+from tests.support.planted.clips import backgrounds, clip
+from tests.support.planted.drawing import PROSE, font, lettering, paste, words
+from tests.support.writing import DARK, LIGHT, edit_distance, quotations, screen
 
 SEEDS = (100, 101)  # Tune on seeds under 100.
 SCREEN = Size(1920, 1080)

@@ -8,7 +8,7 @@ import numpy as np
 
 from bench import measure
 from oriel import Recorder
-from tests.helpers import mounted, numbered
+from tests.support.helpers import mounted, numbered
 
 # Sessions, and the seconds of the last. Even the small store fills a page of `sessions`, so the answers are alike.
 SMALL, LARGE = (50, 600), (10_000, 86_400)

@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 
 from bench import measure
-from tests.helpers import mounted, recording
+from tests.support.helpers import mounted, recording
 
 SECONDS, CALLS, REPORTS = 3600, 100_000, 10
 COLUMNS = ("recorder MB", "recorder files", "server MB", "server files", "footage MB", "index MB", "audit MB")

@@ -5,11 +5,11 @@ import tempfile
 from random import Random
 
 from bench.measure import Timings, heading, row
-from bench.planted.backgrounds import Desk
 from oriel import Answer, Eyes, Recorder
 from oriel.agent import Conversation, Sensors
-from oriel.geometry import Size
-from oriel.text import token_bound
+from oriel.base.geometry import Size
+from oriel.base.text import token_bound
+from tests.support.planted.backgrounds import Desk
 
 TURNS, SECONDS_A_TURN = 200, 2
 SYSTEM, REPLY = "You watch a screen.", "Noted."

@@ -8,11 +8,11 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from bench import measure
-from bench.planted.backgrounds import Desk, World
 from oriel import Eyes, Recorder
-from oriel.geometry import Size
-from tests.helpers import mounted, oriel
-from tests.rig_http import JSON, serving, tool_call
+from oriel.base.geometry import Size
+from tests.support.helpers import mounted, oriel
+from tests.support.http import JSON, serving, tool_call
+from tests.support.planted.backgrounds import Desk, World
 
 SECONDS, ROUNDS, COLD_ROUNDS = 25, 12, 2
 HD, FULL_HD, UHD = Size(1280, 720), Size(1920, 1080), Size(3840, 2160)

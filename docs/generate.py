@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
+from oriel.base.geometry import Size
 from oriel.budget.profiles import PROFILES
 from oriel.cli import COMMANDS
-from oriel.geometry import Size
-from oriel.looks.actions import ACTIONS
+from oriel.looks.arguments import ACTIONS
 
 PAGES = sorted(Path(__file__).parent.glob("*.md"))
 

@@ -3,10 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from oriel.errors import OrielError
+from oriel.base.errors import OrielError
 
 if TYPE_CHECKING:
-    from oriel.importing import import_video
+    from oriel.ingest.importer import import_video
     from oriel.looks.answer import Answer
     from oriel.looks.eyes import Eyes
     from oriel.record.recorder import Recorder
@@ -15,7 +15,12 @@ __all__ = ["Answer", "Eyes", "OrielError", "Recorder", "import_video"]
 __version__ = "0.1.0"
 
 # Imported on first use, so that a server can list its tools before NumPy and FFmpeg have loaded.
-_HOMES = {"Answer": "looks.answer", "Eyes": "looks.eyes", "Recorder": "record.recorder", "import_video": "importing"}
+_HOMES = {
+    "Answer": "looks.answer",
+    "Eyes": "looks.eyes",
+    "Recorder": "record.recorder",
+    "import_video": "ingest.importer",
+}
 
 
 def __getattr__(name: str) -> object:

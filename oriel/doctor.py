@@ -12,18 +12,18 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from oriel.budget.counting import text_counter
+from oriel.base.errors import OrielError
+from oriel.base.sound import INSTALL, can_transcribe
+from oriel.budget.pricing import text_counter
 from oriel.capture.backends import desktop_kind, open_source, survey_desktop
 from oriel.capture.camera import choose_camera, list_cameras
-from oriel.capture.choices import numbered
+from oriel.capture.desktop import numbered
 from oriel.capture.microphone import list_microphones, open_microphone
 from oriel.capture.source import SourceUnavailable
 from oriel.capture.spec import SourceSpec, plan_decks
-from oriel.errors import OrielError
 from oriel.picture.layout import is_blank
 from oriel.picture.planes import Picture
 from oriel.settings import load_settings
-from oriel.sound import INSTALL, can_transcribe
 from oriel.store.store import Store
 from oriel.store.writers import live_writers
 

@@ -21,12 +21,11 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails
 
-from oriel.budget.formulas import Grid
-from oriel.budget.profiles import Profile, profile_named
-from oriel.errors import OrielError
-from oriel.regions import Region, parse_region
-from oriel.text import quoted
-from oriel.units import parse_duration
+from oriel.base.errors import OrielError
+from oriel.base.geometry import Region, parse_region
+from oriel.base.text import quoted
+from oriel.base.units import parse_duration
+from oriel.budget.profiles import Grid, Profile, profile_named
 
 FILE_NAME = "oriel.toml"
 GUARD = "in a game or story, avoid spoilers: hint, then pattern, answer only if asked"

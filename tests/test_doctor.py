@@ -7,12 +7,12 @@ from types import SimpleNamespace
 import pytest
 
 from oriel import doctor
+from oriel.base.geometry import Box
 from oriel.capture import camera
 from oriel.cli import main
-from oriel.geometry import Box
 from oriel.record.recorder import Recorder
-from tests import rigs
-from tests.rig_capture import GREEN, opened, painting, where
+from tests.support import rigs
+from tests.support.capture import GREEN, opened, painting, where
 
 
 @pytest.fixture(autouse=True)

@@ -10,13 +10,13 @@ import pytest
 
 from oriel import Eyes, OrielError, Recorder
 from oriel.cli import main
-from oriel.store import switches
-from oriel.store.export import export_clip
+from oriel.export import export_clip
+from oriel.store import flags
 from oriel.store.sessions import find_session
 from oriel.store.store import Store
-from tests.helpers import number_in, numbered
-from tests.rig_browser import chromium
-from tests.rigs import eventually, need
+from tests.support.browser import chromium
+from tests.support.helpers import number_in, numbered
+from tests.support.rigs import eventually, need
 
 ORANGE = (230, 90, 20)
 READ_VIDEO = """async ([source, times]) => {
@@ -49,9 +49,9 @@ def store(tmp_path_factory):
         for at, number in ((0, 1), (0.1, 2), (0.25, 3), (31, 3)):
             recorder.push("game", numbered(number, (321, 181)), at=at)
         recorder.push("side", numbered(9), at=31)
-        switches.turn(home, "paused", on=True)
+        flags.turn(home, "paused", on=True)
         eventually(lambda: opened.index.value("SELECT min(state = 'closed') FROM segments"))
-        switches.turn(home, "paused", on=False)
+        flags.turn(home, "paused", on=False)
         recorder.push("game", numbered(4, (160, 90)), at=40)
         for at in (42, 43):
             recorder.push("game", np.full((181, 321, 3), ORANGE, np.uint8), at=at)

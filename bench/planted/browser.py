@@ -9,12 +9,12 @@ import time
 from pathlib import Path
 from random import Random
 
-from bench.planted.drawing import words
-from bench.planted.messages import PLATES, STAYS_S, TEXTS
-from bench.planted.reading import codes_in
 from oriel import Eyes
-from tests.helpers import recording
-from tests.rigs import running, xvfb
+from tests.support.helpers import recording
+from tests.support.planted.drawing import words
+from tests.support.planted.messages import PLATES, STAYS_S, TEXTS
+from tests.support.planted.reading import codes_in
+from tests.support.rigs import running, xvfb
 
 ROUNDS = 6
 ROUND_S = 20

@@ -7,12 +7,12 @@ from itertools import pairwise
 from pathlib import Path
 from random import Random
 
-from bench.planted.backgrounds import Desk, Recordings, World
-from bench.planted.clips import Clip, backgrounds, cache_folder, clip, encode, recordings
-from bench.planted.reading import codes_in, plain_sheets
 from oriel import Answer, Eyes
-from oriel.geometry import Size
-from tests.helpers import oriel
+from oriel.base.geometry import Size
+from tests.support.helpers import oriel
+from tests.support.planted.backgrounds import Desk, Recordings, World
+from tests.support.planted.clips import Clip, backgrounds, cache_folder, clip, encode, recordings
+from tests.support.planted.reading import codes_in, plain_sheets
 
 SEEDS = range(100, 106)  # Thresholds were set on seeds under 100.
 METHODS = ("replay", "evenly spaced", "biggest changes")

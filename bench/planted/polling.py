@@ -3,10 +3,10 @@
 import tempfile
 from random import Random
 
-from bench.planted.backgrounds import Desk
-from bench.planted.drawing import SANS, font, lettering, paste
 from oriel import Eyes, Recorder
-from oriel.geometry import Size
+from oriel.base.geometry import Size
+from tests.support.planted.backgrounds import Desk
+from tests.support.planted.drawing import SANS, font, lettering, paste
 
 POLLS = 200
 SCREENSHOT_TOKENS = 2691  # 1920x1080, at Claude's high resolution.

@@ -10,16 +10,16 @@ from random import Random
 import av
 import cv2
 
-from bench.planted.backgrounds import Desk, World
-from bench.planted.clips import backgrounds, clip
 from oriel import Eyes
-from oriel.change.tracker import Tracker
-from oriel.clock import to_us
-from oriel.geometry import Box, Size
+from oriel.base.clock import to_us
+from oriel.base.geometry import Box, Size
+from oriel.change.detector import ChangeDetector
 from oriel.picture.planes import Picture
 from oriel.picture.video import picture_of
 from oriel.store.moments import TILE_QUALITY
-from tests.helpers import oriel
+from tests.support.helpers import oriel
+from tests.support.planted.backgrounds import Desk, World
+from tests.support.planted.clips import backgrounds, clip
 
 SCREEN = Size(1920, 1080)
 SEED = 100
@@ -49,7 +49,7 @@ def _timed(work: Callable, *arguments: object, **options: object) -> tuple[float
 
 
 def _exact_times(background: Callable) -> list[float]:
-    tracker, times, last = Tracker(exact=True), [], Picture.from_rgb(background(0))
+    tracker, times, last = ChangeDetector(exact=True), [], Picture.from_rgb(background(0))
     tracker.see(last, 0)
     for tenth in range(1, 200):
         picture = Picture.from_rgb(background(tenth / 10))
@@ -61,7 +61,7 @@ def _exact_times(background: Callable) -> list[float]:
 
 
 def _lossy_times(path: Path) -> tuple[float, float]:
-    tracker, decoding, tracking = Tracker(exact=False), 0.0, 0.0
+    tracker, decoding, tracking = ChangeDetector(exact=False), 0.0, 0.0
 
     def track(frame: av.VideoFrame) -> None:
         for tile in tracker.see(picture_of(frame), to_us(frame.time)).tiles.values():

@@ -8,10 +8,10 @@ from typing import Any
 
 from oriel.agent.prefix import Prefix
 from oriel.agent.shapes import SHAPES, Json, ToolCall, text_block
-from oriel.errors import OrielError
-from oriel.looks.actions import ACTIONS
+from oriel.base.errors import OrielError
+from oriel.base.text import quoted
 from oriel.looks.answer import Answer
-from oriel.text import quoted
+from oriel.looks.arguments import ACTIONS
 
 
 @dataclass(frozen=True)

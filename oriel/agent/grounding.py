@@ -3,14 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from oriel.errors import OrielError
-from oriel.geometry import Box, Size
+from oriel.base.errors import OrielError
+from oriel.base.geometry import Box, Size, parse_region
 from oriel.looks.answer import Answer
+from oriel.looks.arguments import Ref
 from oriel.looks.eyes import Eyes
 from oriel.looks.refs import locate, resolve
-from oriel.looks.values import Ref
-from oriel.regions import parse_region
-from oriel.store.audit import Panel
+from oriel.store.audit import ShownFrame
 
 Spot = str | Sequence[float]
 """A point or a box in the picture's pixels, or any `box` that crop takes."""
@@ -51,15 +50,15 @@ def _pictured(answer: Answer) -> Answer:
     return answer
 
 
-def _in_source(eyes: Eyes, answer: Answer, spot: Spot) -> tuple[Panel, Box]:
+def _in_source(eyes: Eyes, answer: Answer, spot: Spot) -> tuple[ShownFrame, Box]:
     if not isinstance(spot, str):
         corners = (*spot, int(spot[0]) + 1, int(spot[1]) + 1) if len(spot) == 2 else spot
         spot = ",".join(f"{edge:.3f}" for edge in corners)
-    with eyes.browsing() as call:
+    with eyes.model_context() as call:
         return locate(resolve(call, Ref(answer.look_id, ""), None, ()), parse_region(spot))
 
 
-def _window(panel: Panel, box: Box) -> Box:
+def _window(panel: ShownFrame, box: Box) -> Box:
     """Around the box, with room for a rough first guess, and moved to lie inside the frame."""
     frame, shown = panel.frame_size, (panel.place or panel.view).size.scaled(WINDOW).fitted(Size(1024, 1024))
     size = Size(

@@ -9,14 +9,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from oriel.agent.sensors import Reading, Sensors
-from oriel.clock import to_seconds
-from oriel.errors import OrielError
-from oriel.geometry import MAX_SIDE, Size
-from oriel.looks.actions import ACTIONS
+from oriel.base.clock import to_seconds
+from oriel.base.errors import OrielError
+from oriel.base.geometry import MAX_SIDE, Size, parse_region
 from oriel.looks.answer import Answer
+from oriel.looks.arguments import ACTIONS
 from oriel.looks.eyes import Eyes
 from oriel.looks.refs import source_box
-from oriel.regions import parse_region
 
 MAX_REFLEX_HZ, MAX_TACTICAL_HZ = 30, 4
 SCENE_GAP_SECONDS = 2  # A run of cuts must not turn the dearest tempo into the fastest.
@@ -98,7 +97,7 @@ class Loop:
                 self._stopped.wait(now + self._period - time.monotonic())
             self.wait()
         except OrielError:
-            with self._eyes.browsing() as call:
+            with self._eyes.model_context() as call:
                 if call.writers() or not self.counts["readings"]:
                     raise
         finally:

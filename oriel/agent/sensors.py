@@ -7,18 +7,17 @@ from functools import cache, partial
 import cv2
 from PIL import ImageColor
 
+from oriel.base.clock import SECOND_US, to_seconds
+from oriel.base.errors import OrielError
+from oriel.base.geometry import MAX_SIDE, Box, Region, Size, parse_region
+from oriel.base.text import quoted
 from oriel.change.moment import Change, Moment
-from oriel.clock import SECOND_US, to_seconds
-from oriel.errors import OrielError
-from oriel.geometry import MAX_SIDE, Box, Size
+from oriel.looks.arguments import parse_names
 from oriel.looks.eyes import Eyes
 from oriel.looks.present import find_present
 from oriel.looks.refs import check_scale, source_box
-from oriel.looks.values import parse_names
 from oriel.picture.planes import Picture
-from oriel.regions import Region, parse_region
 from oriel.store.moments import changes_after, moments_during
-from oriel.text import quoted
 
 LATE_US = 3 * SECOND_US  # The recorder indexes some things only once it has seen that they stay, or have gone.
 Where = str | Box
@@ -76,7 +75,7 @@ class Sensors:
 
     def read(self) -> Reading | None:
         """None while recording is paused. The first reading has no news: it is what later ones are compared with."""
-        with self._eyes.browsing() as call:
+        with self._eyes.model_context() as call:
             if not (present := find_present(call, self._names)):
                 return None
             frame, now_us = present.frames[0], present.instant.at_us

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from oriel.errors import OrielError
+from oriel.base.errors import OrielError
+from oriel.base.text import quoted
 from oriel.looks.answer import Answer
 from oriel.looks.eyes import Eyes
-from oriel.text import quoted
 
 Json = dict[str, Any]
 

@@ -1,12 +1,59 @@
-"""Pricing one answer, and finding the largest picture that its budget leaves room for."""
+"""Pricing one answer: counting its text, and finding the largest picture that its budget leaves room for."""
 
-from collections.abc import Iterator
+import logging
+import os
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
+from pathlib import Path
 
-from oriel.budget.counting import Counter
+import platformdirs
+
+from oriel.base.errors import OrielError
+from oriel.base.geometry import Size
+from oriel.base.text import quoted, token_bound
 from oriel.budget.profiles import Formula
-from oriel.geometry import Size
+
+Counter = Callable[[str], int]
+log = logging.getLogger(__name__)
+
+
+@cache
+def text_counter(vocabulary: str | None, tokenizer: Path | None) -> Counter:
+    if tokenizer:
+        return _from_file(tokenizer)
+    return _from_tiktoken(vocabulary) if vocabulary else token_bound
+
+
+def _from_file(path: Path) -> Counter:
+    try:
+        from tokenizers import Tokenizer
+    except ImportError:
+        raise OrielError("Counting with a tokenizer.json needs the extra `tokenizer`. Install it first.") from None
+    try:
+        tokenizer = Tokenizer.from_file(str(path))
+    except Exception as error:  # noqa: BLE001  The library raises nothing narrower.
+        raise OrielError(f"{quoted(str(path), 200)} is not a readable tokenizer.json: {error}.") from None
+    # A file may come set up for training, where these would hide how long a text is.
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    return lambda text: len(tokenizer.encode(text).ids)
+
+
+def _from_tiktoken(vocabulary: str) -> Counter:
+    import tiktoken
+
+    # tiktoken's own default is the temporary folder, which would make the download recur.
+    folder = Path(os.environ.setdefault("TIKTOKEN_CACHE_DIR", platformdirs.user_cache_dir("oriel-tiktoken", False)))
+    if not any(folder.glob("*")):
+        log.warning("Downloading OpenAI's %s vocabulary (4 MB), once, into %s.", vocabulary, folder)
+    try:
+        encoding = tiktoken.get_encoding(vocabulary)
+    except OSError:
+        log.warning("The %s vocabulary could not be fetched, so text is priced by the upper bound.", vocabulary)
+        return token_bound
+    return lambda text: len(encoding.encode_ordinary(text))
+
 
 SMALLEST_LONG_SIDE = 112  # Below four patches a picture shows nothing worth its tokens.
 

@@ -6,11 +6,11 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Literal
 
-from oriel.capture.choices import Monitor
+from oriel.base.errors import OrielError
+from oriel.capture.desktop import Monitor
 from oriel.capture.polled import Desktop, PolledScreen, PolledWindow, named_windows
 from oriel.capture.source import Source, SourceUnavailable, Window
 from oriel.capture.spec import SourceSpec
-from oriel.errors import OrielError
 
 DesktopKind = Literal["X11", "Wayland", "macOS", "Windows"]
 

@@ -14,10 +14,10 @@ from typing import NamedTuple
 import av
 from av.container import Flags, InputContainer
 
+from oriel.base.clock import steady_us, to_us
 from oriel.capture.feed import Arrival, Arrivals, Feed, Intake
 from oriel.capture.ffmpeg import live_arrivals, video_track
 from oriel.capture.source import SourceUnavailable
-from oriel.clock import steady_us, to_us
 from oriel.picture.planes import Picture
 
 WARM_UP_S = 2.0

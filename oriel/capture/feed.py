@@ -5,9 +5,8 @@ from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass
 
-from oriel.capture.pace import Pacer
-from oriel.capture.source import NO_DAMAGE, Grab, SourceUnavailable, Window
-from oriel.clock import steady_us, to_us
+from oriel.base.clock import steady_us, to_us
+from oriel.capture.source import NO_DAMAGE, Grab, Pacer, SourceUnavailable, Window
 
 OPENING_S = 15.0  # A stream shows nothing before its next keyframe, which can be 10 s away.
 STALL_S = 5.0

@@ -12,9 +12,9 @@ import av
 from av.container import InputContainer
 from av.stream import Disposition
 
+from oriel.base.clock import SECOND_US, steady_us
 from oriel.capture.feed import Arrivals
 from oriel.capture.source import Grab
-from oriel.clock import SECOND_US, steady_us
 from oriel.picture.video import picture_of
 
 _DEFAULT_FPS = 25

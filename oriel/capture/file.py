@@ -8,9 +8,9 @@ from pathlib import Path
 import av
 from av.container import InputContainer
 
+from oriel.base.clock import SECOND_US, steady_us
 from oriel.capture.ffmpeg import TimedFrame, timed_frames
 from oriel.capture.source import NO_DAMAGE, Grab, SourceUnavailable, Window
-from oriel.clock import SECOND_US, steady_us
 from oriel.picture.video import picture_of
 
 _ROUNDING_S = 0.002  # Many containers round times to the millisecond.

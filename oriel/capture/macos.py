@@ -7,10 +7,10 @@ import numpy as np
 import Quartz
 from objc import autorelease_pool  # type: ignore[import-not-found, import-untyped, unused-ignore]
 
-from oriel.capture.choices import Monitor
+from oriel.base.geometry import Box
+from oriel.capture.desktop import Monitor
 from oriel.capture.polled import Listed
 from oriel.capture.source import SourceUnavailable, Window
-from oriel.geometry import Box
 from oriel.picture.planes import Pixels
 
 _MOST_MONITORS = 32

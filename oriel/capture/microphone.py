@@ -12,8 +12,8 @@ from typing import NamedTuple
 import av
 import numpy as np
 
+from oriel.base.sound import RATE, Samples, mono_resampler
 from oriel.capture.source import SourceUnavailable
-from oriel.sound import RATE, Samples, mono_resampler
 
 SILENCE_SECONDS = 5  # Even a quiet room gives samples.
 Sound = Generator[Samples, None, None]

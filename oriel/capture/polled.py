@@ -3,12 +3,10 @@
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
-from oriel.capture.choices import Monitor, choose_monitor, choose_window
-from oriel.capture.pace import Pacer
-from oriel.capture.source import Grab, SourceUnavailable, Window
-from oriel.capture.trail import WindowTrail
-from oriel.clock import SECOND_US, steady_us
-from oriel.geometry import Box, Size
+from oriel.base.clock import SECOND_US, steady_us
+from oriel.base.geometry import Box, Size
+from oriel.capture.desktop import Monitor, WindowTrail, choose_monitor, choose_window
+from oriel.capture.source import Grab, Pacer, SourceUnavailable, Window
 from oriel.picture.planes import Pixels
 
 

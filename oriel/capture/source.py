@@ -1,14 +1,17 @@
-"""What the recorder needs from every live source."""
+"""What the recorder needs from every live source, and the steady schedule that sources keep."""
 
+import math
+import time
 from dataclasses import dataclass, field
 from functools import reduce
 from typing import Protocol
 
+from oriel.base.clock import SECOND_US, steady_us
+from oriel.base.errors import OrielError
+from oriel.base.geometry import Box
 from oriel.capture.spec import SourceKind as SourceKind
-from oriel.errors import OrielError
-from oriel.geometry import Box
+from oriel.picture.payload import FramePayload
 from oriel.picture.planes import Picture, Pixels
-from oriel.picture.rider import Rider
 
 NO_DAMAGE = Box(0, 0, 0, 0)
 
@@ -40,7 +43,7 @@ class Grab:
     """BGRA rows, exact, read-only and valid until the next read; or a decoded picture, with sensor or codec noise."""
     damage: Box | None = None
     """If known, a box outside which nothing has changed since the last grab. Its area is 0 on a still screen."""
-    rider: Rider | None = None
+    payload: FramePayload | None = None
     """What the pixels are drawn from, if that is to be recorded too."""
 
 
@@ -71,3 +74,23 @@ def joined(*boxes: Box) -> Box:
     """The smallest box around all that these boxes cover."""
     covering = [box for box in boxes if box.area]
     return reduce(Box.union, covering) if covering else NO_DAMAGE
+
+
+class Pacer:
+    """Ticks on a fixed grid, so it never drifts. Ticks that a slow caller misses are skipped, not made up."""
+
+    def __init__(self, fps: float) -> None:
+        self._period_us = SECOND_US / fps
+        self._start_us: int | None = None
+        self._tick = 0
+
+    def wait(self) -> float:
+        """Sleep until the next tick, and return its time in seconds since the first."""
+        if self._start_us is None:
+            self._start_us = steady_us()
+        early = self._tick - (steady_us() - self._start_us) / self._period_us
+        if early > 0:
+            time.sleep(early * self._period_us / SECOND_US)
+        tick = self._tick + max(0, math.floor(0.5 - early))
+        self._tick = tick + 1
+        return tick * self._period_us / SECOND_US

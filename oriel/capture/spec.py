@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from oriel.errors import OrielError
+from oriel.base.errors import OrielError
 
 SourceKind = Literal["screen", "window", "camera", "mic", "stream", "file", "demo", "pushed", "world"]
 

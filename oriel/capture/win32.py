@@ -12,10 +12,10 @@ from typing import Any
 import mss
 import numpy as np
 
-from oriel.capture.choices import Monitor
+from oriel.base.geometry import Box, Size
+from oriel.capture.desktop import Monitor
 from oriel.capture.polled import Listed
 from oriel.capture.source import SourceUnavailable, Window
-from oriel.geometry import Box, Size
 from oriel.picture.planes import Pixels
 
 assert sys.platform == "win32"

@@ -6,12 +6,11 @@ from functools import reduce
 import cv2
 import numpy as np
 
-from oriel.change.difference import is_small
-from oriel.change.ledger import Ledger
+from oriel.base.clock import SECOND_US, to_us
+from oriel.base.geometry import Box
+from oriel.change.collector import MomentCollector
+from oriel.change.diff import CELL, Sample, cells_of, contrast, is_small, share_inside
 from oriel.change.moment import Change, Moment, MomentKind
-from oriel.change.sample import CELL, Sample, cells_of, contrast, share_inside
-from oriel.clock import SECOND_US, to_us
-from oriel.geometry import Box
 from oriel.picture.planes import Pixels
 
 NEAR = 3 * CELL
@@ -50,8 +49,8 @@ class _Episode:
 class Activity:
     """Follows one scene."""
 
-    def __init__(self, ledger: Ledger, first: Sample) -> None:
-        self._ledger = ledger
+    def __init__(self, collector: MomentCollector, first: Sample) -> None:
+        self._collector = collector
         self._last = first
         self._backdrop, self._backdrop_us = first.thumb, first.at_us
         self._episodes: list[_Episode] = []
@@ -76,7 +75,7 @@ class Activity:
             if (height := _apart(sample.thumb, self._backdrop, episode.box)) >= episode.height:
                 episode.best, episode.height = sample, height
             for part in parts if len(boxes) <= MAX_CHANGES else [box]:
-                self._ledger.note(Change(sample.at_us, "motion" if episode.moving else "local", part))
+                self._collector.note(Change(sample.at_us, "motion" if episode.moving else "local", part))
         self._last = sample
         self._follow(sample)
 
@@ -94,7 +93,7 @@ class Activity:
         for episode in self._episodes:
             self._tell(episode)
         for moment, _ in self._standing:
-            self._ledger.end(moment, at_us)
+            self._collector.end(moment, at_us)
 
     def _episode_for(self, box: Box, sample: Sample) -> _Episode:
         for episode in self._episodes:
@@ -123,15 +122,15 @@ class Activity:
         mass = _mass(shown.thumb, self._backdrop if episode.moving else episode.before, box)
         weight = WEIGHTS[kind] * (mass / (mass + HALF_MASS)) ** 0.3
         ended_us = None if kind == "local" else max(episode.last_us, shown.at_us)
-        told = kind == "flash" and self._ledger.has_flash(box, episode.began_us, episode.last_us)
+        told = kind == "flash" and self._collector.has_flash(box, episode.began_us, episode.last_us)
         flicker = kind == "flash" and episode.last_us - episode.began_us < FLICKER_US and is_small(box)
-        if told or flicker or not self._ledger.wants(weight, now.at_us):
+        if told or flicker or not self._collector.wants(weight, now.at_us):
             return
-        moment = self._ledger.add(kind, shown, box, episode.began_us, ended_us, weight)
+        moment = self._collector.add(kind, shown, box, episode.began_us, ended_us, weight)
         if kind == "local":
             self._standing.append((moment, episode.before))
             if len(self._standing) > MAX_STANDING:
-                self._ledger.end(self._standing.pop(0)[0], now.at_us)
+                self._collector.end(self._standing.pop(0)[0], now.at_us)
 
     def _clears(self, episode: _Episode) -> bool:
         """End what the episode has changed again. True if all it did was to take such a thing away."""
@@ -142,9 +141,9 @@ class Activity:
                 cleared |= share_inside(episode.box, moment.box.padded(CELL)) > 0.8 and not episode.moving
                 if episode.began_us - moment.began_us < FLASH_US:
                     moment = replace(moment, kind="flash", weight=moment.weight * WEIGHTS["flash"] / WEIGHTS["local"])
-            if self._ledger.has_flash(moment.box, moment.began_us, episode.last_us):
+            if self._collector.has_flash(moment.box, moment.began_us, episode.last_us):
                 moment = replace(moment, weight=0)
-            self._ledger.end(moment, episode.began_us)
+            self._collector.end(moment, episode.began_us)
         return cleared
 
 

@@ -6,16 +6,24 @@ from dataclasses import replace
 
 import numpy as np
 
-from oriel.change.difference import Difference
-from oriel.change.ink import BORN, BORN_WITH, CROWD, DIED, PAGE_CELLS, SAME_TIME_US, SCROLLED_IN, Cells, Indexes, Ink
-from oriel.change.ledger import Ledger
-from oriel.change.lines import MIN_PASSAGE_CELLS, Passage, passages_of
+from oriel.base.clock import to_us
+from oriel.base.geometry import Box
+from oriel.change.blocks import LONG_STAY_US, MIN_PASSAGE_CELLS, TextBlock, blocks_of, max_score, salience
+from oriel.change.collector import MomentCollector
+from oriel.change.diff import Difference, Sample, scroll_between, share_inside
+from oriel.change.edges import (
+    BORN,
+    BORN_WITH,
+    CROWD,
+    DIED,
+    PAGE_CELLS,
+    SAME_TIME_US,
+    SCROLLED_IN,
+    EdgeCells,
+    Indexes,
+    StableEdges,
+)
 from oriel.change.moment import Moment
-from oriel.change.salience import LONG_STAY_US, promise, salience
-from oriel.change.sample import Sample, share_inside
-from oriel.change.scroll import scroll_between
-from oriel.clock import to_us
-from oriel.geometry import Box
 
 HOLD_US = to_us(0.085)  # Edges that last this long with no new frame have held still.
 MIN_STAY_US = to_us(0.17)
@@ -34,18 +42,18 @@ MIN_SCROLLED_CELLS = 40
 
 
 class Messages:
-    def __init__(self, ledger: Ledger, first: Sample) -> None:
-        self._ledger = ledger
-        self._ink = Ink(first.picture.size)
+    def __init__(self, collector: MomentCollector, first: Sample) -> None:
+        self._collector = collector
+        self._ink = StableEdges(first.picture.size)
         self._ink.step(first.picture, first.picture.size.box, first.at_us)
         self._frames = [first]
         self._frame_limit = min(MAX_FRAMES, max(2, FRAME_BYTES // sum(plane.size for plane in first.picture.planes)))
         self._stepped_us = self._cut_us = first.at_us
         self._changed: list[Box] = []
-        self._gone: list[Cells] = []
+        self._gone: list[EdgeCells] = []
         self._arrivals: deque[tuple[int, Indexes]] = deque()
-        self._recent: deque[Passage] = deque(maxlen=32)
-        self._flashes: deque[tuple[Passage, Moment]] = deque(maxlen=32)
+        self._recent: deque[TextBlock] = deque(maxlen=32)
+        self._flashes: deque[tuple[TextBlock, Moment]] = deque(maxlen=32)
         self._standing: list[Moment] = []
 
     @property
@@ -82,7 +90,7 @@ class Messages:
         self.hold(at_us)
         self._tell_gone(at_us, moving)
         for moment in self._standing:
-            self._ledger.end(moment, at_us)
+            self._collector.end(moment, at_us)
 
     def _step(self, sample: Sample, dirty: Box, at_us: int) -> None:
         turnover = self._ink.step(sample.picture, dirty, at_us)
@@ -108,14 +116,14 @@ class Messages:
             if len(inside) >= MIN_SCROLLED_CELLS and (down := scroll_between(before, after, box)):
                 self._ink.mark_scrolled(inside, before, box, down)
 
-    def _retract(self, was_covered: Callable[[Passage, Moment], bool]) -> None:
+    def _retract(self, was_covered: Callable[[TextBlock, Moment], bool]) -> None:
         """Take back flashes that turn out to have been covered, and not gone."""
-        kept: deque[tuple[Passage, Moment]] = deque(maxlen=self._flashes.maxlen)
-        for passage, moment in self._flashes:
-            if was_covered(passage, moment):
-                self._ledger.amend(replace(moment, weight=0))
+        kept: deque[tuple[TextBlock, Moment]] = deque(maxlen=self._flashes.maxlen)
+        for block, moment in self._flashes:
+            if was_covered(block, moment):
+                self._collector.amend(replace(moment, weight=0))
             else:
-                kept.append((passage, moment))
+                kept.append((block, moment))
         self._flashes = kept
 
     def _keep(self, sample: Sample) -> None:
@@ -131,38 +139,38 @@ class Messages:
         """Report the passages that had begun to go by `by_us`."""
         if not self._gone:
             return
-        gone = Cells.joined(self._gone)
+        gone = EdgeCells.joined(self._gone)
         waits = gone.history[:, DIED] > by_us
-        for passage in passages_of(gone, self._ink):
-            if np.count_nonzero(passage.cells.history[:, DIED] <= by_us) >= len(passage.cells) / 4:
-                self._tell_flash(passage, any(share_inside(passage.box, box) > 0.8 for box in moving))
-                waits[np.searchsorted(gone.indexes, passage.cells.indexes)] = False
+        for block in blocks_of(gone, self._ink):
+            if np.count_nonzero(block.cells.history[:, DIED] <= by_us) >= len(block.cells) / 4:
+                self._tell_flash(block, any(share_inside(block.box, box) > 0.8 for box in moving))
+                waits[np.searchsorted(gone.indexes, block.cells.indexes)] = False
         later = gone[waits]
         self._gone = [later[np.argsort(later.history[:, DIED])]] if len(later) else []
 
-    def _tell_flash(self, passage: Passage, in_motion: bool) -> None:
-        earlier = self._end_standing(passage)
-        if self._ledger.wants(promise(passage), passage.died_us) and (shown := self._clearest(passage)):
-            weight = salience(passage, shown.picture, self._recent)
-            if self._ledger.wants(weight, passage.died_us) and (weight >= STIR_WEIGHT or not in_motion):
-                box = self._about(passage)
-                moment = self._ledger.add("flash", shown, box, passage.born_us, passage.died_us, weight, earlier)
-                self._ink.mark_told(passage.cells, moment.number)
-                self._retract(lambda other, told: told.weight < COVERED * weight and _covers(passage, other))
-                self._flashes.append((passage, moment))
-        self._recent.append(passage)
+    def _tell_flash(self, block: TextBlock, in_motion: bool) -> None:
+        earlier = self._end_standing(block)
+        if self._collector.wants(max_score(block), block.died_us) and (shown := self._clearest(block)):
+            weight = salience(block, shown.picture, self._recent)
+            if self._collector.wants(weight, block.died_us) and (weight >= STIR_WEIGHT or not in_motion):
+                box = self._about(block)
+                moment = self._collector.add("flash", shown, box, block.born_us, block.died_us, weight, earlier)
+                self._ink.mark_told(block.cells, moment.number)
+                self._retract(lambda other, told: told.weight < COVERED * weight and _covers(block, other))
+                self._flashes.append((block, moment))
+        self._recent.append(block)
 
-    def _about(self, passage: Passage) -> Box:
+    def _about(self, block: TextBlock) -> Box:
         """The passage with the cells around it, which hold too little of it to count as ink."""
-        return passage.box.padded(self._ink.cell.height).overlap(self._frames[-1].picture.size.box)
+        return block.box.padded(self._ink.cell.height).overlap(self._frames[-1].picture.size.box)
 
-    def _end_standing(self, passage: Passage) -> Moment | None:
-        """End the standing messages that went with `passage`, and return the one that it is, if any."""
-        ended = [moment for moment in self._standing if share_inside(moment.box, passage.box) > 0.3]
+    def _end_standing(self, block: TextBlock) -> Moment | None:
+        """End the standing messages that went with `block`, and return the one that it is, if any."""
+        ended = [moment for moment in self._standing if share_inside(moment.box, block.box) > 0.3]
         for moment in ended:
             self._standing.remove(moment)
-            self._ledger.end(moment, passage.died_us)
-        return next((moment for moment in ended if abs(moment.began_us - passage.born_us) < ARRIVAL_US), None)
+            self._collector.end(moment, block.died_us)
+        return next((moment for moment in ended if abs(moment.began_us - block.born_us) < ARRIVAL_US), None)
 
     def _tell_arrived(self, born_us: int, born: Indexes, moving: Box) -> None:
         """Report text that has come to stay over something moving, whose own tile may not show it."""
@@ -171,26 +179,26 @@ class Messages:
         cells = self._ink.standing(born, born_us)
         cells.history[:, DIED] = born_us + LONG_STAY_US
         shown = self._frames[-1]
-        for passage in passages_of(cells[cells.history[:, BORN_WITH] != SCROLLED_IN], self._ink):
-            if not passage.box.overlap(moving).area or not self._ledger.wants(STANDING * promise(passage), born_us):
+        for block in blocks_of(cells[cells.history[:, BORN_WITH] != SCROLLED_IN], self._ink):
+            if not block.box.overlap(moving).area or not self._collector.wants(STANDING * max_score(block), born_us):
                 continue
-            weight = STANDING * salience(passage, shown.picture, self._recent)
-            if self._ledger.wants(weight, born_us):
-                self._standing.append(self._ledger.add("local", shown, self._about(passage), born_us, None, weight))
+            weight = STANDING * salience(block, shown.picture, self._recent)
+            if self._collector.wants(weight, born_us):
+                self._standing.append(self._collector.add("local", shown, self._about(block), born_us, None, weight))
             if len(self._standing) > MAX_STANDING:
-                self._ledger.end(self._standing.pop(0), born_us)
+                self._collector.end(self._standing.pop(0), born_us)
 
-    def _clearest(self, passage: Passage) -> Sample | None:
+    def _clearest(self, block: TextBlock) -> Sample | None:
         """The latest frame of the stay in which the passage had not begun to fade."""
-        frames = [frame for frame in self._frames if passage.born_us <= frame.at_us < passage.died_us]
+        frames = [frame for frame in self._frames if block.born_us <= frame.at_us < block.died_us]
         if len(frames) < 2:
             return frames[0] if frames else None
-        strengths = self._ink.strengths(passage.cells, [frame.picture for frame in frames])
+        strengths = self._ink.strengths(block.cells, [frame.picture for frame in frames])
         least = max(strengths) - UNFADED * abs(max(strengths))
         return [frame for frame, strength in zip(frames, strengths, strict=True) if strength >= least][-1]
 
 
-def _covers(passage: Passage, other: Passage) -> bool:
-    """Whether `other` was part of a page, and went only because `passage` came on top of it."""
-    under = other.box.overlap(passage.box.padded(PLATE_MARGIN)).area > 0
-    return under and abs(other.died_us - passage.born_us) <= SAME_TIME_US and other.born_with >= CROWD
+def _covers(block: TextBlock, other: TextBlock) -> bool:
+    """Whether `other` was part of a page, and went only because `block` came on top of it."""
+    under = other.box.overlap(block.box.padded(PLATE_MARGIN)).area > 0
+    return under and abs(other.died_us - block.born_us) <= SAME_TIME_US and other.born_with >= CROWD

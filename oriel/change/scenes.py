@@ -5,12 +5,10 @@ from collections import deque
 import cv2
 import numpy as np
 
-from oriel.change.difference import SHADE_STEP, Difference
-from oriel.change.ledger import Ledger
+from oriel.base.clock import to_us
+from oriel.change.collector import MomentCollector
+from oriel.change.diff import SHADE_STEP, Difference, Sample, contrast, scroll_between
 from oriel.change.moment import ChangeKind, Moment
-from oriel.change.sample import Sample, contrast
-from oriel.change.scroll import scroll_between
-from oriel.clock import to_us
 from oriel.picture.planes import Pixels
 
 CUT_SPREAD = 0.35  # The share of the frame that lies near a change. Pages of text differ in little more.
@@ -21,7 +19,7 @@ SAME_SHAPES = 0.6  # Correlation.
 RECENT_US = to_us(0.45)
 TRANSITION_US = to_us(0.15)  # A picture that lasts no longer than this is part of the cut.
 SETTLE_US = to_us(0.25)
-PATIENCE_US = to_us(0.6)  # A scene that keeps moving is shown as it is by then,
+MAX_SETTLE_US = to_us(0.6)  # A scene that keeps moving is shown as it is by then,
 RETAKE_US = to_us(2.5)  # and shown again if it comes to rest before this.
 PARTING_US = to_us(8)
 PARTING_WEIGHT = 0.1
@@ -31,8 +29,8 @@ CALM_SPREAD = 0.15
 
 
 class Scenes:
-    def __init__(self, ledger: Ledger, first: Sample) -> None:
-        self._ledger = ledger
+    def __init__(self, collector: MomentCollector, first: Sample) -> None:
+        self._collector = collector
         self._last = first
         self._motions: deque[tuple[int, float, float]] = deque(maxlen=8)
         self._began_us = self._stirred_us = first.at_us
@@ -62,16 +60,16 @@ class Scenes:
         if self._settled:
             return
         calm, age_us = at_us - self._stirred_us >= SETTLE_US, at_us - self._began_us
-        if calm or (self._moment is None and age_us >= PATIENCE_US):
+        if calm or (self._moment is None and age_us >= MAX_SETTLE_US):
             self._show()
         self._settled = calm or age_us > RETAKE_US
 
     def finish(self, at_us: int) -> None:
         moment, last = self._moment or self._show(), self._last
-        self._ledger.end(moment, at_us)
+        self._collector.end(moment, at_us)
         # A window that begins after the scene's own picture is shown how the scene was left.
         if last.at_us - moment.shown_us > PARTING_US:
-            self._ledger.add("local", last, moment.box, last.at_us, at_us, PARTING_WEIGHT)
+            self._collector.add("local", last, moment.box, last.at_us, at_us, PARTING_WEIGHT)
 
     def _begin(self, at_us: int) -> None:
         self._began_us = self._stirred_us = at_us
@@ -82,7 +80,7 @@ class Scenes:
         box = self._last.picture.size.box
         detail = contrast(self._last.thumb, cv2.blur(self._last.thumb, (3, 3))) > SHADE_STEP // 2
         weight = 1 if detail.mean() > BLANK_SHARE else BLANK_WEIGHT
-        self._moment = self._ledger.add("scene", self._last, box, self._began_us, None, weight, self._moment)
+        self._moment = self._collector.add("scene", self._last, box, self._began_us, None, weight, self._moment)
         return self._moment
 
     def _strange(self, sample: Sample, difference: Difference) -> bool:

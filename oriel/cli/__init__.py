@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from oriel import __version__
-from oriel.errors import OrielError
-from oriel.home import find_home
+from oriel.base.errors import OrielError
+from oriel.base.home import find_home
 
 # Only the module of the command that is run gets imported.
 COMMANDS = {

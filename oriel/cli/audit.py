@@ -2,16 +2,16 @@
 
 from argparse import ArgumentParser, Namespace
 
-from oriel.cli.output import add_json_option, add_out_option, print_json, save_picture
-from oriel.errors import OrielError
+from oriel.base.errors import OrielError
+from oriel.base.text import quoted
+from oriel.cli.options import add_json_option, add_out_option, print_json, save_picture
+from oriel.ingest.opening import open_store
 from oriel.looks.answer import Answer
-from oriel.looks.records import audited, record_of
-from oriel.looks.values import parse_look_id
+from oriel.looks.arguments import parse_look_id
+from oriel.looks.audit import audited, record_of
 from oriel.settings import Settings, load_settings
 from oriel.store.audit import recent_looks, total_spend
 from oriel.store.store import Store
-from oriel.text import quoted
-from oriel.upkeep.opening import open_store
 
 RECENT = 20
 

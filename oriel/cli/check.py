@@ -2,8 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
-from oriel.errors import OrielError
-from oriel.upkeep.checking import check_store
+from oriel.base.errors import OrielError
+from oriel.store.maintenance.check import check_store
 
 
 def configure(parser: ArgumentParser, command: str) -> None:

@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from oriel.errors import OrielError
-from oriel.store import switches
-from oriel.store.store import Store, explained
+from oriel.base.errors import OrielError
+from oriel.store import flags
+from oriel.store.store import Store, storage_errors
 from oriel.store.writers import stop_writers
 
 
@@ -15,15 +15,15 @@ def configure(parser: ArgumentParser, command: str) -> None:
 
 def run(options: Namespace) -> None:
     # The switches are plain files, so they work whatever state the databases are in.
-    with explained(options.home):
+    with storage_errors(options.home):
         if options.command == "pause":
-            switches.turn(options.home, "paused", on=True)
+            flags.turn(options.home, "paused", on=True)
             print("Paused. Nothing is captured until `oriel resume`.")
         elif options.command == "resume":
-            switches.resume(options.home)
+            flags.resume(options.home)
             print("Resumed.")
         else:
-            switches.turn(options.home, "stopped", on=True)
+            flags.turn(options.home, "stopped", on=True)
             names = ", ".join(_stop(options.home))
             print(f"Stopped {names}." if names else "Nothing was being recorded.", end=" ")
             print("No server will record until `oriel record` or `oriel resume`.")

@@ -2,9 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 
-from oriel.cli.output import add_json_option, print_json
+from oriel.base.errors import OrielError
+from oriel.cli.options import add_json_option, print_json
 from oriel.doctor import Finding, examine
-from oriel.errors import OrielError
 
 
 def configure(parser: ArgumentParser, command: str) -> None:

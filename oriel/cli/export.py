@@ -8,16 +8,16 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress
 
-from oriel.cli.ids import parse_id
-from oriel.clock import stamp
-from oriel.errors import OrielError
-from oriel.looks.browsing import browsing
-from oriel.looks.selection import select_decks, select_instant
-from oriel.looks.values import NOW, When, parse_names, parse_when
-from oriel.store.export import export_clip
+from oriel.base.clock import stamp
+from oriel.base.errors import OrielError
+from oriel.cli.options import parse_id
+from oriel.export import export_clip
+from oriel.ingest.opening import open_store
+from oriel.looks.arguments import NOW, When, parse_names, parse_when
+from oriel.looks.context import user_context
+from oriel.looks.select import select_decks, select_instant
 from oriel.store.sessions import Deck
 from oriel.store.store import Store
-from oriel.upkeep.opening import open_store
 
 TO_THE_END_US = 2**62
 
@@ -51,7 +51,7 @@ def run(options: Namespace) -> None:
 
 
 def _range(store: Store, options: Namespace) -> tuple[Deck, int, int]:
-    call, session = browsing(store), options.session
+    call, session = user_context(store), options.session
     if not session and options.end and options.end.base == "wall":
         session = select_instant(call, None, options.end).session.id
     start = select_instant(call, session, options.start or When(0, "start"))

@@ -3,20 +3,19 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from oriel import clock
-from oriel.cli.ids import parse_id
-from oriel.errors import OrielError
-from oriel.looks.browsing import browsing
-from oriel.looks.selection import select_instant, select_session
-from oriel.looks.values import parse_when
-from oriel.store.audit import find_look
-from oriel.store.removals import FOREVER_US, Removal
+from oriel.base import clock
+from oriel.base.errors import OrielError
+from oriel.base.units import parse_duration
+from oriel.cli.options import parse_id
+from oriel.ingest.opening import open_store
+from oriel.looks.arguments import parse_when
+from oriel.looks.context import user_context
+from oriel.looks.select import select_instant, select_session
+from oriel.store.audit import FOREVER_US, Removal, find_look
+from oriel.store.maintenance.forget import Plan, forget, plan_range
 from oriel.store.sessions import recorded_since
 from oriel.store.store import Store
 from oriel.store.writers import live_writers
-from oriel.units import parse_duration
-from oriel.upkeep.forgetting import Plan, forget, plan_range
-from oriel.upkeep.opening import open_store
 
 
 def configure(parser: ArgumentParser, command: str) -> None:
@@ -54,7 +53,7 @@ def _plan(store: Store, options: Namespace) -> Plan:
         recent = recorded_since(store, live_writers(store), clock.to_us(options.last))
         plans = [plan_range(store, session, start_us) for session, start_us in recent]
         return Plan([part for plan in plans for part in plan.removals], [look for plan in plans for look in plan.looks])
-    call, session = browsing(store), options.session
+    call, session = user_context(store), options.session
     if not (options.start or options.end):
         return plan_range(store, select_session(call, session))
     named = select_instant(call, session, options.start or options.end).session

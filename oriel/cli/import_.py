@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from oriel.cli.output import add_json_option, print_json
-from oriel.clock import stamp
-from oriel.errors import OrielError
-from oriel.importing import import_file
-from oriel.store.search import unread_of
+from oriel.base.clock import stamp
+from oriel.base.errors import OrielError
+from oriel.base.text import quoted, shortened
+from oriel.cli.options import add_json_option, print_json
+from oriel.ingest.importer import import_file
+from oriel.ingest.opening import open_store
+from oriel.store.events import unread_of
 from oriel.store.sessions import find_session
 from oriel.store.store import Store
-from oriel.text import quoted, shortened
-from oriel.upkeep.opening import open_store
 
 
 def configure(parser: ArgumentParser, command: str) -> None:

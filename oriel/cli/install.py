@@ -6,10 +6,9 @@ from argparse import ArgumentParser, Namespace
 from importlib.util import find_spec
 from typing import get_args
 
+from oriel.base.errors import OrielError
 from oriel.capture.spec import plan_decks
-from oriel.errors import OrielError
-from oriel.install.clients import CLIENTS, Client, client_named
-from oriel.install.entry import NAME, entry_for, screen_trouble
+from oriel.install.clients import CLIENTS, NAME, Client, client_named, entry_for, screen_trouble
 from oriel.install.mounting import mount, unmount
 from oriel.settings import Mode, Settings, load_settings
 

@@ -2,15 +2,14 @@
 
 from argparse import ArgumentParser, Namespace
 
-from oriel.cli.ids import parse_id
-from oriel.errors import OrielError
-from oriel.looks.browsing import browsing
-from oriel.looks.selection import select_session
+from oriel.base.errors import OrielError
+from oriel.cli.options import parse_id
+from oriel.ingest.opening import open_store
+from oriel.looks.context import user_context
+from oriel.looks.select import select_session
 from oriel.store import locks
-from oriel.store.audit import find_look
-from oriel.store.pictures import set_picture_kept
-from oriel.upkeep.opening import open_store
-from oriel.upkeep.retention import set_kept
+from oriel.store.audit import find_look, set_picture_kept
+from oriel.store.maintenance.retention import set_kept
 
 
 def configure(parser: ArgumentParser, command: str) -> None:
@@ -24,7 +23,7 @@ def run(options: Namespace) -> None:
     with open_store(options.home) as store:
         if options.look is None:
             with locks.hold(store.lock_path("upkeep")):  # A round that is under way would not see it.
-                session = select_session(browsing(store), options.session)
+                session = select_session(user_context(store), options.session)
                 set_kept(store, session.id, kept=not options.undo)
             what = f"Session {session.id}"
         else:

@@ -6,22 +6,21 @@ from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from functools import partial
 
-from oriel.errors import OrielError
-from oriel.importing.watching import watch_window
-from oriel.looks.browsing import browsing
-from oriel.looks.selection import select_session
-from oriel.senses.backlog import follow_recording, read_onward
-from oriel.senses.listening import hear_import
-from oriel.senses.ocr import is_installed, load_ocr, spare_threads
-from oriel.senses.reading import Reader
-from oriel.senses.speech import load_transcriber
+from oriel.base.errors import OrielError
+from oriel.base.sound import can_transcribe
+from oriel.ingest.indexer import detect_window
+from oriel.ingest.opening import open_store
+from oriel.looks.context import user_context
+from oriel.looks.select import select_session
+from oriel.recognize.ocr import is_installed, load_ocr, spare_threads
+from oriel.recognize.ocr_schedule import follow_recording, read_onward
+from oriel.recognize.reader import Reader
+from oriel.recognize.speech import hear_import, load_transcriber
 from oriel.settings import load_settings
-from oriel.sound import can_transcribe
+from oriel.store.audit import FOREVER_US
+from oriel.store.events import sessions_with_unread
 from oriel.store.footage import Footage
-from oriel.store.removals import FOREVER_US
-from oriel.store.search import sessions_with_unread
 from oriel.store.writers import live_writers
-from oriel.upkeep.opening import open_store
 
 
 def configure(parser: ArgumentParser, command: str) -> None:
@@ -43,12 +42,12 @@ def run(options: Namespace) -> None:
             return
         transcriber = partial(load_transcriber, settings.speech_model, settings.speech_language)
         for number in map(int, options.sessions or sessions_with_unread(store, FOREVER_US, -1)):
-            session = select_session(browsing(store), number)
+            session = select_session(user_context(store), number)
             print(f"Reading session {session.id}.", file=sys.stderr)
             for deck in session.decks:
                 hear_import(store, deck.id, transcriber, lambda: False)
                 if is_installed() or not can_transcribe():  # With neither extra, this says what to install.
-                    watch_window(store, deck, 0, session.end_us)
+                    detect_window(store, deck, 0, session.end_us)
                     read_onward(reader, deck, 0, session.end_us)
 
 

@@ -8,11 +8,11 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from oriel.base.memory import share_heap
+from oriel.base.units import parse_duration
 from oriel.record.recorder import Recorder
 from oriel.settings import load_settings
-from oriel.store import switches
-from oriel.store.memory import share_heap
-from oriel.units import parse_duration
+from oriel.store import flags
 
 
 def configure(parser: ArgumentParser, command: str) -> None:
@@ -30,7 +30,7 @@ def run(options: Namespace) -> None:
             signal.signal(getattr(signal, name), signal.default_int_handler)
     share_heap()
     recorder = Recorder(sources, home=options.home, fps=options.fps, read_text=options.read_text)
-    switches.turn(options.home, "stopped", on=False)
+    flags.turn(options.home, "stopped", on=False)
     started = time.monotonic()
     with recorder, suppress(KeyboardInterrupt):
         _say(f"Recording into {options.home}. Stop with Ctrl-C or `oriel stop`.\n{recorder.settings.limits()}")

@@ -5,11 +5,11 @@ import sys
 from argparse import ArgumentParser, Namespace
 from typing import get_args
 
-from oriel.cli.answering import add_answering_options, answering_settings, open_eyes
+from oriel.base.memory import share_heap
+from oriel.cli.options import add_answering_options, answering_settings, open_eyes
 from oriel.server.recording import keep_recording
 from oriel.settings import Mode, load_settings
-from oriel.store.memory import share_heap
-from oriel.store.store import explained
+from oriel.store.store import storage_errors
 
 
 def configure(parser: ArgumentParser, command: str) -> None:
@@ -26,7 +26,7 @@ def run(options: Namespace) -> None:
     settings = load_settings(options.home, **own, **answering_settings(options))
     settings.profile()
     if options.record:  # First, so that the recorder starts while the SDK loads.
-        with explained(options.home):
+        with storage_errors(options.home):
             keep_recording(options.home, settings.decks)
         print(f"oriel: Recording while this server runs. {settings.limits()}", file=sys.stderr)
 

@@ -4,15 +4,15 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from typing import Any
 
-from oriel import clock
-from oriel.cli.output import add_json_option, print_json
+from oriel.base import clock
+from oriel.base.text import quoted
+from oriel.cli.options import add_json_option, print_json
+from oriel.ingest.opening import open_store
 from oriel.settings import load_settings
-from oriel.store import serving, switches
+from oriel.store import flags, locks
+from oriel.store.maintenance.retention import usage
 from oriel.store.sessions import find_session
 from oriel.store.writers import DISK_FULL, live_writers
-from oriel.text import quoted
-from oriel.upkeep.opening import open_store
-from oriel.upkeep.retention import usage
 
 _OF_A_DECK = ("name", "source", "pid", "fps", "frames", "dropped", "trouble")
 
@@ -30,8 +30,8 @@ def run(options: Namespace) -> None:
         session = find_session(store, next((writer.session for writer in writers if writer.session), 0), writers)
     status: dict[str, Any] = {
         "recording": bool(writers),
-        "paused": switches.is_on(options.home, "paused"),
-        "stopped": switches.is_on(options.home, "stopped"),
+        "paused": flags.is_on(options.home, "paused"),
+        "stopped": flags.is_on(options.home, "stopped"),
         "session": session.entry() if session else None,
         "decks": [{name: getattr(writer, name) for name in _OF_A_DECK} for writer in writers],
         "footage": {"bytes": used.rolling_bytes, "limit": settings.footage_limit, "kept_bytes": used.lasting_bytes},
@@ -41,7 +41,7 @@ def run(options: Namespace) -> None:
     if options.json:
         print_json(status)
     else:
-        failure = serving.last_failure(options.home) if serving.is_wanted(options.home) else ""
+        failure = locks.last_failure(options.home) if locks.is_wanted(options.home) else ""
         print(_headline(status, failure), *map(_deck_line, status["decks"]), _space_lines(status), sep="\n")
 
 

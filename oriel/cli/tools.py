@@ -4,9 +4,15 @@ import sys
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from oriel.cli.answering import add_answering_options, open_eyes
-from oriel.cli.output import add_json_option, add_out_option, print_json, save_picture
-from oriel.looks.actions import ACTIONS
+from oriel.cli.options import (
+    add_answering_options,
+    add_json_option,
+    add_out_option,
+    open_eyes,
+    print_json,
+    save_picture,
+)
+from oriel.looks.arguments import ACTIONS
 
 
 def configure(parser: ArgumentParser, command: str) -> None:

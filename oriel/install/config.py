@@ -14,9 +14,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from oriel.errors import OrielError
+from oriel.base.errors import OrielError
 from oriel.install import jsonc
-from oriel.install.entry import NAME, Entry
+from oriel.install.clients import NAME, Entry
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from oriel.errors import OrielError
-from oriel.install.clients import Client
+from oriel.base.errors import OrielError
+from oriel.base.text import quoted
+from oriel.install.clients import NAME, Client, Entry
 from oriel.install.config import set_entry
-from oriel.install.entry import NAME, Entry
-from oriel.text import quoted
 
 PATIENCE_SECONDS = 60
 

@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from oriel import clock
-from oriel.geometry import Size
-from oriel.looks.call import Call
+from oriel.base import clock
+from oriel.base.geometry import Size
+from oriel.base.text import shortened
+from oriel.looks.context import Call
 from oriel.looks.draft import Draft
 from oriel.looks.fitting import Fit, fit
 from oriel.picture.layout import is_blank
 from oriel.picture.planes import Picture
-from oriel.store.audit import Look, Panel, record_look
-from oriel.text import shortened
+from oriel.store.audit import Look, ShownFrame, record_look
 
 JPEG_BYTES = 500_000  # Above this, some clients compress the picture again.
 DIGEST_TOKENS = 96
@@ -39,13 +39,13 @@ class Request:
 def deliver(call: Call, draft: Draft, request: Request) -> Answer:
     draft = draft.detail(draft) if draft.detail else draft
     fitted, jpeg = fit(call, draft), None
-    if draft.canvas and fitted.size:
-        picture = draft.canvas.draw(fitted.size)
+    if draft.image and fitted.size:
+        picture = draft.image.draw(fitted.size)
         if blank := _blank_notes(picture, _panels(draft, fitted.size)):
             fitted = fit(call, draft, blank)
         if fitted.size:
-            picture = picture if picture.size == fitted.size else draft.canvas.draw(fitted.size)
-            jpeg = _encoded(picture, draft.canvas.quality)
+            picture = picture if picture.size == fitted.size else draft.image.draw(fitted.size)
+            jpeg = _encoded(picture, draft.image.quality)
     meta = _meta(call, draft, fitted)
     look = Look(request.asked_us, request.client, dict(request.arguments), meta, _panels(draft, fitted.size))
     look = replace(look, quotes=draft.quotes, bookmark=draft.bookmark)
@@ -53,18 +53,18 @@ def deliver(call: Call, draft: Draft, request: Request) -> Answer:
     return Answer(fitted.priced.text, jpeg, meta)
 
 
-def _panels(draft: Draft, size: Size | None) -> list[Panel]:
+def _panels(draft: Draft, size: Size | None) -> list[ShownFrame]:
     """The panels, placed in the picture as it is sent."""
-    if not draft.canvas:
+    if not draft.image:
         return list(draft.panels)
-    whole = draft.canvas.size.box
+    whole = draft.image.size.box
     return [
         replace(panel, place=panel.place.mapped(whole, size.box) if size and panel.place else None)
         for panel in draft.panels
     ]
 
 
-def _blank_notes(picture: Picture, panels: list[Panel]) -> list[str]:
+def _blank_notes(picture: Picture, panels: list[ShownFrame]) -> list[str]:
     blank = [is_blank(picture.crop(panel.place)) for panel in panels if panel.place]
     if blank and all(blank):
         return ["picture is blank"]

@@ -1,17 +1,96 @@
-"""Each action's arguments. The MCP schema, the command's options and the manual's table all come from these."""
+"""The table of actions, and their arguments. The MCP schema, the command's options and the manual all come from these.
+
+Models mangle arguments, so each parser accepts whatever is unambiguous.
+"""
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, Self, get_args
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationInfo
 
-from oriel.errors import OrielError
-from oriel.looks.values import Ref, When, parse_look_id, parse_names, parse_ref, parse_session, parse_when
-from oriel.regions import Region, parse_region
+from oriel.base import clock
+from oriel.base.errors import NotFound, OrielError
+from oriel.base.geometry import Region, parse_region
+from oriel.base.text import quoted
+from oriel.base.units import seconds_in
 from oriel.settings import Mode
-from oriel.text import quoted
-from oriel.units import seconds_in
+
+
+@dataclass(frozen=True)
+class When:
+    time_us: int
+    base: Literal["start", "end", "wall"]
+    """Into the session, back from its end, or on the clock."""
+
+
+NOW = When(0, "end")
+_LABEL = r"(?:(?:look(?:_id)?|ref)[:=]? ?|#)?"
+
+
+@dataclass(frozen=True)
+class Ref:
+    look_id: int
+    handle: str
+
+    def __str__(self) -> str:
+        return f"{self.look_id}{self.handle}"
+
+
+def parse_when(value: object) -> When:
+    text = str(value).strip().strip("\"'")
+    if text.lower() in ("now", "end", "latest"):
+        return NOW
+    if text.lower() in ("start", "beginning"):
+        return When(0, "start")
+    if re.match(r"[0-9]{4}-[0-9]{2}-[0-9]{2}[Tt ]", text):
+        try:
+            return When(clock.to_us(datetime.fromisoformat(text.upper()).timestamp()), "wall")
+        except (ValueError, OverflowError, OSError):
+            pass
+    back = re.fullmatch(r"[-\N{MINUS SIGN}](.*)|(.*) ago", text, re.IGNORECASE)
+    seconds = seconds_in(back[1] or back[2] or "") if back else seconds_in(text.removeprefix("+"))
+    if seconds is None:
+        raise OrielError(
+            f"{quoted(text)} is not a time. Give seconds into the session (47.3 or 1:07.5), seconds back (-5), "
+            "or an ISO date-time."
+        )
+    return When(clock.to_us(seconds), "end" if back else "start")
+
+
+def parse_ref(value: object) -> Ref:
+    found = re.fullmatch(rf"{_LABEL}([0-9]{{1,15}})(?:\.0| ?([a-z][0-9]{{1,6}}))?", _plain(value))
+    if not found:
+        raise OrielError(f"ref={quoted(str(value))} is not a ref. Give one as an answer printed it, like 42 or 42t3.")
+    return Ref(int(found[1]), found[2] or "")
+
+
+def parse_look_id(value: object) -> int:
+    """A ref stands for its look."""
+    try:
+        return parse_ref(value).look_id
+    except OrielError:
+        raise NotFound(f"There is no look {quoted(str(value))}. Give a look_id as printed, like 42.") from None
+
+
+def parse_names(value: object) -> tuple[str, ...]:
+    names = re.split(r"[,+\s]+", re.sub(r"[\[\]()'\"]", " ", str(value)).casefold())
+    return tuple(dict.fromkeys(name for name in names if name))
+
+
+def parse_session(value: object) -> int | str | None:
+    """An id, or None for the default, or else the path of a video."""
+    if _plain(value) in ("latest", "newest", "current", "live"):
+        return None
+    found = re.fullmatch(r"(?:session ?|#)?([0-9]{1,15})(?:\.0)?", _plain(value))
+    return int(found[1]) if found else str(value).strip()
+
+
+def _plain(value: object) -> str:
+    return str(value).strip().strip("\"'").lower()
+
 
 LONGEST_ARGUMENT = 4096
 _ABSENT = {"", "none", "null", "false", "omit", "undefined", "[]", "{}", "()"}
@@ -48,7 +127,7 @@ def _argument(json_type: str, description: str = "", default: object = None, **s
 
 
 Names = Annotated[tuple[str, ...], PlainValidator(parse_names)]
-Whole = Annotated[int | None, PlainValidator(_whole_number)]
+Integer = Annotated[int | None, PlainValidator(_whole_number)]
 LookId = Annotated[int | None, PlainValidator(parse_look_id)]
 At = Annotated[When | None, PlainValidator(parse_when)]
 SessionName = Annotated[int | str | None, PlainValidator(parse_session)]
@@ -81,7 +160,7 @@ class Arguments(BaseModel):
     @classmethod
     def names(cls) -> list[str]:
         """An action's own arguments come before those that it shares."""
-        return sorted(cls.model_fields, key=lambda name: name in Showing.model_fields)
+        return sorted(cls.model_fields, key=lambda name: name in ImageArguments.model_fields)
 
     @classmethod
     def properties(cls, takes_paths: bool = False) -> dict[str, dict[str, Any]]:
@@ -99,19 +178,19 @@ class Arguments(BaseModel):
         return schemas
 
 
-class Showing(Arguments):
+class ImageArguments(Arguments):
     mode: Annotated[Mode | None, PlainValidator(_mode)] = _argument("string", enum=list(get_args(Mode)))
-    budget: Whole = _argument("integer", "most tokens to spend")
+    budget: Integer = _argument("integer", "most tokens to spend")
 
 
-class LookArguments(Showing):
+class LookArguments(ImageArguments):
     deck: Names = _argument("string", "a name, or two: game,camera", ())
     since: LookId = _argument("integer", "your last look_id: no picture if nothing changed")
     wait: Wait = _argument("number", "seconds to wait for a change, at most 50", 0)
     box: Where = _argument("string", _WATCHED)
 
 
-class ReplayArguments(Showing):
+class ReplayArguments(ImageArguments):
     seconds: Annotated[float, PlainValidator(_seconds_up_to(120))] = _argument("number", "default 20, at most 120", 20)
     at: At = _argument("string", "end of the window, as in frame; default now")
     session: SessionName = _argument("string", _SESSION)
@@ -119,7 +198,7 @@ class ReplayArguments(Showing):
     box: Where = _argument("string", "only changes here count, as in look")
 
 
-class CropArguments(Showing):
+class CropArguments(ImageArguments):
     ref: Handle = _argument("string", "a look_id (42) or a tile (42t3)")
     box: Where = _argument(
         "string", "x0,y0,x1,y1 in the pixels of ref's picture; or top-left, 50%,0%,100%,25%, native:x0,y0,x1,y1"
@@ -129,7 +208,7 @@ class CropArguments(Showing):
     deck: Names = _argument("string", default=())
 
 
-class FrameArguments(Showing):
+class FrameArguments(ImageArguments):
     at: At = _argument("string", _AT)
     ref: Handle = _argument("string", "a look_id (42) or a tile (42t3)")
     session: SessionName = _argument("string", _SESSION)
@@ -141,8 +220,45 @@ class WatchArguments(Arguments):
     session: SessionName = _argument("string", _SESSION)
     query: Annotated[str, PlainValidator(str)] = _argument("string", "words to find, in all sessions or one", "")
     at: At = _argument("string", "tell all from this time on")
-    budget: Whole = _argument("integer", "most tokens to spend")
+    budget: Integer = _argument("integer", "most tokens to spend")
 
 
 class SessionsArguments(Arguments):
-    before: Whole = _argument("integer", "list sessions below this id")
+    before: Integer = _argument("integer", "list sessions below this id")
+
+
+@dataclass(frozen=True)
+class Action:
+    ceiling: int
+    """In tokens, picture and text together."""
+    arguments: type[Arguments]
+    description: str
+
+
+ACTIONS = {
+    "look": Action(
+        1600,
+        LookArguments,
+        "See the user's screen or camera now. Start here. Pass your last look_id as since: if nothing changed, it "
+        "costs one line. Already gone? Use replay. Too small? Use crop.",
+    ),
+    "replay": Action(
+        2100,
+        ReplayArguments,
+        "See what just happened or flashed by: up to nine moments in one picture. Then crop a tile's ref to read it.",
+    ),
+    "crop": Action(
+        1600,
+        CropArguments,
+        "Zoom in to read small print, instead of looking again. Give a tile's ref, or a look_id as ref and a box.",
+    ),
+    "frame": Action(1600, FrameArguments, "The whole frame at a past time or tile. For now, use look."),
+    "sessions": Action(1200, SessionsArguments, "List recordings and imported videos, newest first."),
+    "watch": Action(9000, WatchArguments, "Timed notes of a session's scenes, text and speech, or a search of them."),
+}
+
+PANORAMA = Action(24_000, FrameArguments, "Every cell of a world deck.")
+"""For orchestrators: it is not a tool."""
+
+PLAY_LOOK = Action(2100, LookArguments, "A look with the user's words.")
+"""Nor is this, so that no model can ask for it."""

@@ -4,20 +4,18 @@ import logging
 from collections.abc import Callable
 from dataclasses import replace
 
-from oriel import sound
-from oriel.clock import SECOND_US
-from oriel.errors import OrielError
-from oriel.looks.call import Call
+from oriel.base import sound
+from oriel.base.clock import SECOND_US
+from oriel.base.errors import OrielError
+from oriel.looks.context import Call
 from oriel.looks.entries import unread_span
 from oriel.looks.files import ensure_moments
 from oriel.looks.reading import patience, reader_for
-from oriel.senses import ocr
-from oriel.senses.backlog import read_evenly, read_onward
-from oriel.senses.listening import hear_import
-from oriel.senses.speech import load_transcriber
-from oriel.store.events import EventKind, log_happenings
+from oriel.recognize import ocr
+from oriel.recognize.ocr_schedule import read_evenly, read_onward
+from oriel.recognize.speech import hear_import, load_transcriber
+from oriel.store.events import EventKind, Unread, log_happenings, unread_of
 from oriel.store.moments import REACH_US
-from oriel.store.search import Unread, unread_of
 from oriel.store.sessions import Deck, Session
 
 LATE_US = 10 * SECOND_US  # A moment is known only once it has settled or gone.

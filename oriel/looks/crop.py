@@ -1,18 +1,16 @@
 """`crop`: a region of a frame, at the source's resolution."""
 
-from oriel.clock import stamp
-from oriel.geometry import Box, Size
+from oriel.base.clock import stamp
+from oriel.base.geometry import Box, Region, Size
 from oriel.looks import worlds
-from oriel.looks.arguments import CropArguments
-from oriel.looks.call import Call
-from oriel.looks.draft import Canvas, Draft
+from oriel.looks.arguments import CropArguments, Ref
+from oriel.looks.context import Call
+from oriel.looks.draft import Draft, LazyImage
 from oriel.looks.notes import frame_notes
 from oriel.looks.refs import locate, resolve, source_box
-from oriel.looks.selection import Instant, select_decks, select_frame, select_instant, shown_name
-from oriel.looks.values import Ref
+from oriel.looks.select import Instant, select_decks, select_frame, select_instant, shown_name
 from oriel.picture.layout import limited
-from oriel.regions import Region
-from oriel.store.audit import Panel
+from oriel.store.audit import ShownFrame
 from oriel.store.timeline import Frame
 
 LIMIT = Size(1024, 1024)
@@ -35,8 +33,8 @@ def answer(call: Call, arguments: CropArguments) -> Draft:
         f"{shown_name(frame.deck.name)} native:{box}",
         f"session {instant.session.id} at {stamp(frame.at_us)}",
         notes=frame_notes(call, instant, [frame]),
-        canvas=Canvas(size, whole.crop(box).rendered, shrunk=size != box.size, quality=QUALITY),
-        panels=[Panel(frame.deck.name, frame.at_us, frame.source, whole.size, box, box, size.box)],
+        image=LazyImage(size, whole.crop(box).rendered, shrunk=size != box.size, quality=QUALITY),
+        panels=[ShownFrame(frame.deck.name, frame.at_us, frame.source, whole.size, box, box, size.box)],
         session=instant.session.id,
         decks=[frame.deck.name],
         at_us=frame.at_us,

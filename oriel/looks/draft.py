@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from oriel.geometry import Size
+from oriel.base.geometry import Size
 from oriel.picture.planes import Picture
-from oriel.store.audit import Mark, Panel, Quote
+from oriel.store.audit import Mark, Quote, ShownFrame
 
 
 @dataclass(frozen=True)
-class Canvas:
+class LazyImage:
     """A picture that is not drawn until the budget has settled its size."""
 
     size: Size
@@ -27,8 +27,8 @@ class Draft:
     """Such as `session 7 at 312.400 (now)`."""
     lines: Sequence[str] = ()
     notes: Sequence[str] = ()
-    canvas: Canvas | None = None
-    panels: Sequence[Panel] = ()
+    image: LazyImage | None = None
+    panels: Sequence[ShownFrame] = ()
     """Their places are in the canvas at its full size."""
     guarded: bool = True
     """It shows something, so it carries the spoiler guard."""

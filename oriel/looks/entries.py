@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 
-from oriel.clock import stamp
+from oriel.base.clock import stamp
 from oriel.looks.reading import quoted_line
-from oriel.looks.selection import shown_name
+from oriel.looks.select import shown_name
 from oriel.store.audit import Quote
-from oriel.store.events import Event
-from oriel.store.search import Unread
+from oriel.store.events import Event, Unread
 from oriel.store.sessions import Deck
 
 

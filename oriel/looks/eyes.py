@@ -7,24 +7,22 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, Self
 
-from oriel import clock
-from oriel.budget.counting import text_counter
-from oriel.budget.pricing import Pricing
-from oriel.errors import OrielError
-from oriel.home import find_home
+from oriel.base import clock
+from oriel.base.errors import OrielError
+from oriel.base.home import find_home
+from oriel.base.text import quoted, shortened
+from oriel.budget.pricing import Pricing, text_counter
+from oriel.ingest.opening import enforce_retention, open_store
 from oriel.looks import worlds
-from oriel.looks.actions import ACTIONS, PANORAMA, PLAY_LOOK, Action
 from oriel.looks.answer import Answer, Request, deliver
-from oriel.looks.call import Call
+from oriel.looks.arguments import ACTIONS, PANORAMA, PLAY_LOOK, Action, parse_look_id
+from oriel.looks.audit import audited
+from oriel.looks.context import Call
 from oriel.looks.draft import Draft
 from oriel.looks.modes import draft_for
-from oriel.looks.records import audited
-from oriel.looks.values import parse_look_id
 from oriel.settings import load_settings
 from oriel.store.footage import Footage
-from oriel.store.store import explained
-from oriel.text import quoted, shortened
-from oriel.upkeep.opening import make_round, open_store
+from oriel.store.store import storage_errors
 
 
 class Eyes:
@@ -76,7 +74,7 @@ class Eyes:
 
     def resolve(self, look_id: int | str, token: str) -> "worlds.Target":
         """The block that a cell of a world showed in that look. Refused unless the block is still of that kind."""
-        with self.browsing() as call:
+        with self.model_context() as call:
             return worlds.target_of(call, parse_look_id(look_id), token)
 
     def watch(self, **arguments: object) -> Answer:
@@ -95,7 +93,7 @@ class Eyes:
 
         Where the source does not settle that, `detect` runs the detector of the extra `people`, which takes seconds.
         """
-        with explained(self._store.home):
+        with storage_errors(self._store.home):
             return audited(self._store, self.settings, parse_look_id(look_id), detect=detect)
 
     def ask(
@@ -135,14 +133,14 @@ class Eyes:
             cancelled=cancelled or threading.Event(),
             timed=cancelled is not None,
         )
-        with explained(self._store.home):
+        with storage_errors(self._store.home):
             return deliver(call, drafted(call, parsed), request)
 
     @contextmanager
-    def browsing(self) -> Iterator[Call]:
+    def model_context(self) -> Iterator[Call]:
         """The store as these eyes may see it, for `oriel.agent` to read without a look. Nothing is delivered."""
         self._keep_up()
-        with explained(self._store.home):
+        with storage_errors(self._store.home):
             yield Call(
                 self._store, self._footage, self.settings, self.pricing, "browse", 0, 0, "picture", threading.Event()
             )
@@ -152,8 +150,8 @@ class Eyes:
         if self._store.index.is_lost():
             store = open_store(self._store.home)
             self._store, self._footage = store, Footage(store)
-        with explained(self._store.home):
-            make_round(self._store, self.settings.footage_limit)
+        with storage_errors(self._store.home):
+            enforce_retention(self._store, self.settings.footage_limit)
 
     def close(self) -> None:
         self._store.close()

@@ -9,15 +9,15 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 from pathlib import Path
 
-from oriel.errors import OrielError
-from oriel.importing import import_file
-from oriel.importing.original import identity_of
-from oriel.importing.watching import unwatched, watch_window
-from oriel.looks.call import Call
-from oriel.store.memory import release_freed_memory
+from oriel.base.errors import OrielError
+from oriel.base.memory import release_freed_memory
+from oriel.base.text import quoted
+from oriel.ingest.importer import import_file
+from oriel.ingest.indexer import detect_window, unwatched
+from oriel.ingest.opening import enforce_retention
+from oriel.ingest.original import identity_of
+from oriel.looks.context import Call
 from oriel.store.sessions import Deck
-from oriel.text import quoted
-from oriel.upkeep.opening import make_round
 
 PATIENCE_S = 25  # A replay may wait twice, and clients give up after 60 s.
 
@@ -39,14 +39,14 @@ def session_of_file(call: Call, name: str) -> int:
             "The user can make it a session with `oriel import`."
         )
     session = _in_time(call, (path, identity), lambda: import_file(call.store, path, kind="cached"))
-    make_round(call.store, call.settings.footage_limit, urgent=True)
+    enforce_retention(call.store, call.settings.footage_limit, urgent=True)
     return session or 0
 
 
 def ensure_moments(call: Call, deck: Deck, start_us: int, end_us: int) -> None:
     """A long cached file's moments are looked for only where they are asked for."""
     if unwatched(call.store, deck, start_us, end_us):
-        _in_time(call, (deck.id, start_us, end_us), lambda: watch_window(call.store, deck, start_us, end_us))
+        _in_time(call, (deck.id, start_us, end_us), lambda: detect_window(call.store, deck, start_us, end_us))
 
 
 def _allowed(name: str, allow: list[Path]) -> Path:

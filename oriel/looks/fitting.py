@@ -4,11 +4,11 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from oriel.base.errors import OrielError
+from oriel.base.geometry import Size
 from oriel.budget.pricing import Priced
-from oriel.errors import OrielError
-from oriel.geometry import Size
-from oriel.looks.call import Call
-from oriel.looks.draft import Canvas, Draft
+from oriel.looks.context import Call
+from oriel.looks.draft import Draft, LazyImage
 
 SHRUNK = "picture shrunk to fit"
 NO_ROOM = "no picture fits"
@@ -24,10 +24,10 @@ class Fit:
 def fit(call: Call, draft: Draft, late_notes: Sequence[str] = ()) -> Fit:
     """The best answer within the budget. `late_notes` are about the picture, and go if it goes."""
     notes = list(draft.notes)
-    if draft.canvas and call.mode != "text":
-        if pictured := _with_picture(call, draft, draft.canvas, [*notes, *late_notes]):
+    if draft.image and call.mode != "text":
+        if pictured := _with_picture(call, draft, draft.image, [*notes, *late_notes]):
             return pictured
-        notes.append(_no_room_note(call, draft, draft.canvas))
+        notes.append(_no_room_note(call, draft, draft.image))
     plain = _priced(call, draft, None, notes, call.budget)
     if plain.priced.total_tokens > call.budget:
         needed = _least_budget(call, draft, None, notes)
@@ -40,8 +40,8 @@ def fit(call: Call, draft: Draft, late_notes: Sequence[str] = ()) -> Fit:
 
 def fits(call: Call, draft: Draft) -> bool:
     """Whether the draft is within the budget just as it is, its picture unshrunk."""
-    size = draft.canvas.size if draft.canvas and call.mode != "text" else None
-    notes = [*draft.notes, SHRUNK] if size and draft.canvas and draft.canvas.shrunk else draft.notes
+    size = draft.image.size if draft.image and call.mode != "text" else None
+    notes = [*draft.notes, SHRUNK] if size and draft.image and draft.image.shrunk else draft.notes
     return _priced(call, draft, size, notes, call.budget).priced.total_tokens <= call.budget
 
 
@@ -57,19 +57,19 @@ def longest(call: Call, draft_of: Callable[[int], Draft], most: int, fewest: int
     return draft_of(fewest + bisect_left(counts, True, key=lambda count: not fits(call, draft_of(count))))
 
 
-def _with_picture(call: Call, draft: Draft, canvas: Canvas, notes: list[str]) -> Fit | None:
-    whole = _priced(call, draft, canvas.size, [*notes, SHRUNK] if canvas.shrunk else notes, call.budget)
+def _with_picture(call: Call, draft: Draft, image: LazyImage, notes: list[str]) -> Fit | None:
+    whole = _priced(call, draft, image.size, [*notes, SHRUNK] if image.shrunk else notes, call.budget)
     if whole.priced.total_tokens <= call.budget:
         return whole
     room = call.budget - _priced(call, draft, None, notes, call.budget).priced.total_tokens
-    smaller = call.pricing.sizes_within(canvas.size, room)
+    smaller = call.pricing.sizes_within(image.size, room)
     tries = (_priced(call, draft, size, [*notes, SHRUNK], call.budget) for size in smaller)
     return next((tried for tried in tries if tried.priced.total_tokens <= call.budget), None)
 
 
-def _no_room_note(call: Call, draft: Draft, canvas: Canvas) -> str:
-    cheapest = call.pricing.cheapest(canvas.size)
-    shrunk = [SHRUNK] if canvas.shrunk or cheapest != canvas.size else []
+def _no_room_note(call: Call, draft: Draft, image: LazyImage) -> str:
+    cheapest = call.pricing.cheapest(image.size)
+    shrunk = [SHRUNK] if image.shrunk or cheapest != image.size else []
     needed = _least_budget(call, draft, cheapest, [*draft.notes, *shrunk])
     remedies = [f"budget {needed}"] if needed <= call.ceiling else []
     if call.pricing.model == "any" or not remedies:

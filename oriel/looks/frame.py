@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from oriel.looks.arguments import FrameArguments
-from oriel.looks.call import Call
+from oriel.looks.context import Call
 from oriel.looks.draft import Draft
 from oriel.looks.refs import resolve
-from oriel.looks.selection import Instant, select_decks, select_frame, select_instant
+from oriel.looks.select import Instant, select_decks, select_frame, select_instant
 from oriel.looks.whole import whole_frames
 from oriel.looks.worlds import unpaired
 

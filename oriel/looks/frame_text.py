@@ -5,18 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
-from oriel.clock import stamp
-from oriel.geometry import Box
+from oriel.base.clock import stamp
+from oriel.base.geometry import Box
 from oriel.looks.arguments import Arguments, CropArguments, LookArguments
-from oriel.looks.call import Call
+from oriel.looks.context import Call
 from oriel.looks.draft import Draft
 from oriel.looks.reading import NOT_INSTALLED, is_slight, most_that_fit, quoted_line, reader_for
-from oriel.looks.selection import select_frame, shown_name
-from oriel.senses.layout import continues
-from oriel.senses.ocr import is_installed
-from oriel.store.audit import Panel, find_look
+from oriel.looks.select import select_frame, shown_name
+from oriel.recognize.layout import continues
+from oriel.recognize.ocr import is_installed
+from oriel.store.audit import ShownFrame, find_look
 from oriel.store.moments import changes_until
-from oriel.store.pages import Line, core, nearest_page
+from oriel.store.ocr_cache import Line, core, nearest_page
 from oriel.store.sessions import Deck
 
 REST = "m"
@@ -27,7 +27,7 @@ TOLD_CHANGES = 3
 class _Text:
     """One frame's."""
 
-    panel: Panel
+    panel: ShownFrame
     lines: list[Line]
     """In reading order."""
     ranked: list[int]
@@ -43,7 +43,7 @@ class _Text:
 
 
 def with_frame_text(call: Call, draft: Draft, arguments: Arguments) -> Draft:
-    session = call.session(draft.session) if draft.session and draft.canvas else None
+    session = call.session(draft.session) if draft.session and draft.image else None
     if not session:
         return draft
     decks = {deck.name: deck for deck in session.decks}
@@ -64,7 +64,7 @@ def with_frame_text(call: Call, draft: Draft, arguments: Arguments) -> Draft:
     return replace(_told(call, draft, texts, count), panels=[*draft.panels, *_panels(texts, count)])
 
 
-def _by_recency(call: Call, deck: Deck, panel: Panel, lines: list[Line]) -> list[int]:
+def _by_recency(call: Call, deck: Deck, panel: ShownFrame, lines: list[Line]) -> list[int]:
     changed_us = [0] * len(lines)
     if lines and (changes := changes_until(call.store, deck.id, panel.at_us)):
         boxes = np.array([core(line.box) for line in lines])[:, None]
@@ -89,16 +89,16 @@ def _untold(
             if (look.meta["session"], panel.deck, panel.handle) == (deck.session, deck.name, ""):
                 page = nearest_page(call.store, deck, panel.at_us)
                 if page and page.at_us == panel.at_us and page.at_us >= deck.horizon_us:
-                    held = page.lines_in(panel.view)
-                    return [index for index in ranked if not _is_among(lines[index], held)], "new text"
+                    baseline = page.lines_in(panel.view)
+                    return [index for index in ranked if not _is_among(lines[index], baseline)], "new text"
     return ranked, "text"
 
 
-def _is_among(line: Line, held: list[Line]) -> bool:
+def _is_among(line: Line, baseline: list[Line]) -> bool:
     """The same words are news in another place, unless it is the same line that has moved there."""
     return any(
         other.text == line.text and (other.read_us == line.read_us or core(other.box).overlap(line.box).area)
-        for other in held
+        for other in baseline
     )
 
 
@@ -124,10 +124,10 @@ def _told(call: Call, draft: Draft, texts: list[_Text], count: int) -> Draft:
     return replace(draft, lines=lines, notes=notes, summary=" ".join([draft.summary, *newest]).strip())
 
 
-def _panels(texts: list[_Text], count: int) -> list[Panel]:
+def _panels(texts: list[_Text], count: int) -> list[ShownFrame]:
     told = [(text.panel, text.lines[index].box) for text in texts for index in sorted(text.due[:count])]
     panels = [
-        Panel(panel.deck, panel.at_us, panel.source, panel.frame_size, box, box, handle=f"r{number}")
+        ShownFrame(panel.deck, panel.at_us, panel.source, panel.frame_size, box, box, handle=f"r{number}")
         for number, (panel, box) in enumerate(told, 1)
     ]
     for side, text in enumerate(texts, 1):
@@ -138,7 +138,7 @@ def _panels(texts: list[_Text], count: int) -> list[Panel]:
     return panels
 
 
-def _with_changes(call: Call, draft: Draft, shown: list[tuple[Deck, Panel]]) -> Draft:
+def _with_changes(call: Call, draft: Draft, shown: list[tuple[Deck, ShownFrame]]) -> Draft:
     """All that can be said with no OCR."""
     draft, told = replace(draft, notes=[*draft.notes, NOT_INSTALLED]), []
     for deck, panel in [] if any(line.startswith("changed") for line in draft.lines) else shown:

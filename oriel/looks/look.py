@@ -1,7 +1,7 @@
 """`look`: now."""
 
 from oriel.looks.arguments import LookArguments
-from oriel.looks.call import Call
+from oriel.looks.context import Call
 from oriel.looks.draft import Draft
 from oriel.looks.present import find_present, present_draft
 from oriel.looks.refs import check_scale

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from oriel.clock import SECOND_US, stamp, to_us
-from oriel.looks.call import Call
-from oriel.looks.selection import Instant, shown_name
+from oriel.base.clock import SECOND_US, stamp, to_us
+from oriel.base.text import token_bound
+from oriel.looks.context import Call
+from oriel.looks.select import Instant, shown_name
 from oriel.store import timeline
-from oriel.store.removals import removals_of
+from oriel.store.audit import removals_of
 from oriel.store.sessions import Deck
 from oriel.store.timeline import Frame
-from oriel.store.writers import patience_seconds
-from oriel.text import token_bound
+from oriel.store.writers import stale_after_seconds
 
 LONGEST_NOTED_NAME = 14  # In tokens. With every note on both decks of a pair, longer names would leave no room.
 
@@ -77,7 +77,7 @@ def lacking_since(call: Call, frame: Frame, at_us: int) -> int | None:
     if timeline.gaps(call.store, frame.deck, at_us - 1, at_us):
         return frame.segment_end_us
     seen_us, writer = timeline.seen_us(frame), frame.deck.writer
-    return seen_us if at_us - seen_us > to_us(patience_seconds(writer.fps if writer else None)) else None
+    return seen_us if at_us - seen_us > to_us(stale_after_seconds(writer.fps if writer else None)) else None
 
 
 def age(span_us: int) -> str:

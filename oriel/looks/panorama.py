@@ -1,11 +1,11 @@
 """`panorama`: `frame` of a world deck, under a ceiling that holds all of its cells."""
 
-from oriel.errors import OrielError
+from oriel.base.errors import OrielError
 from oriel.looks import frame
 from oriel.looks.arguments import FrameArguments
-from oriel.looks.call import Call
+from oriel.looks.context import Call
 from oriel.looks.draft import Draft
-from oriel.looks.selection import select_instant, shown_name
+from oriel.looks.select import select_instant, shown_name
 from oriel.looks.worlds import holds_world, is_world
 
 

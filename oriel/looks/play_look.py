@@ -3,21 +3,20 @@
 import time
 from dataclasses import replace
 
-from oriel.clock import to_us
-from oriel.errors import OrielError
+from oriel.base.clock import to_us
+from oriel.base.errors import OrielError
+from oriel.base.text import quoted_whole
 from oriel.looks import look
 from oriel.looks.arguments import LookArguments
-from oriel.looks.call import Call
+from oriel.looks.context import Call
 from oriel.looks.draft import Draft
 from oriel.looks.entries import quotes_of
 from oriel.looks.fitting import text_cost
 from oriel.looks.frame_text import with_frame_text
-from oriel.looks.selection import shown_name
-from oriel.store.audit import Mark, find_bookmark
+from oriel.looks.select import shown_name
+from oriel.store.audit import FOREVER_US, Mark, find_bookmark
 from oriel.store.events import Event, events_after, highest_id
-from oriel.store.removals import FOREVER_US
 from oriel.store.sessions import Deck, Session
-from oriel.text import quoted_whole
 
 HEARING_SECONDS = 4.0  # For words that were spoken before the call to be transcribed.
 QUIET_LAG_US = to_us(0.9)  # In silence, a microphone's deck is up to this far behind.
@@ -49,7 +48,7 @@ def answer(call: Call, arguments: LookArguments, words: str | None) -> Draft:
         bookmark=[Mark(FOREVER_US, 0, highest)],
         extras={**draft.extras, "words": said},
     )
-    if said and (needed := text_cost(call, draft) + PICTURE_NOTE_TOKENS * bool(draft.canvas)) > call.budget:
+    if said and (needed := text_cost(call, draft) + PICTURE_NOTE_TOKENS * bool(draft.image)) > call.budget:
         remedy = "Give fewer" if words else "`watch` has them all; give words yourself once to start afresh"
         raise OrielError(
             f"With the user's words this needs {needed} tokens, and the budget is {call.budget}. {remedy}."

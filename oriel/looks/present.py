@@ -4,18 +4,18 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from oriel.errors import OrielError
-from oriel.looks.call import Call
+from oriel.base.errors import OrielError
+from oriel.base.text import quoted
+from oriel.looks.context import Call
 from oriel.looks.draft import Draft
 from oriel.looks.notes import lacking_since
-from oriel.looks.selection import Instant, find_name, shown_name, with_pictures
+from oriel.looks.select import Instant, find_name, shown_name, with_pictures
 from oriel.looks.whole import whole_frames
 from oriel.looks.worlds import unpaired
-from oriel.store import serving, switches, timeline
+from oriel.store import flags, locks, timeline
 from oriel.store.sessions import find_session
 from oriel.store.timeline import Frame
 from oriel.store.writers import PAUSED, Writer
-from oriel.text import quoted
 
 FIRST_FRAME_SECONDS = 4.0  # Some clients give a call 5 s.
 
@@ -68,8 +68,8 @@ def present_draft(call: Call, present: Present | None) -> Draft:
 def _await_recorder(call: Call, deadline: float) -> None:
     """Sleep a moment if a server is just starting one, and refuse if not."""
     home = call.store.home
-    wanted = not switches.is_on(home, "stopped") and serving.is_wanted(home)
-    if wanted and (failure := serving.last_failure(home)):
+    wanted = not flags.is_on(home, "stopped") and locks.is_wanted(home)
+    if wanted and (failure := locks.last_failure(home)):
         raise OrielError(f"Nothing is being recorded: {quoted(failure, 400)}. Once that is mended, run `oriel record`.")
     if not wanted or time.monotonic() > deadline:
         raise OrielError(

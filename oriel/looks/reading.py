@@ -4,13 +4,13 @@ import time
 from bisect import bisect_left
 from collections.abc import Callable
 
-from oriel.looks.call import Call
+from oriel.base.text import quoted
+from oriel.looks.context import Call
 from oriel.looks.draft import Draft
 from oriel.looks.fitting import text_cost
-from oriel.senses.ocr import INSTALL, load_ocr, spare_threads
-from oriel.senses.reading import Reader
-from oriel.store.pages import Line
-from oriel.text import quoted
+from oriel.recognize.ocr import INSTALL, load_ocr, spare_threads
+from oriel.recognize.reader import Reader
+from oriel.store.ocr_cache import Line
 
 NOT_INSTALLED = f"text is not read; {INSTALL}"
 LONGEST_CALL_SECONDS = 52  # Clients give up after 60 s, and the call may have waited already.
@@ -49,11 +49,11 @@ def is_slight(line: Line) -> bool:
 def most_that_fit(call: Call, draft_of: Callable[[int], Draft], most: int) -> int:
     """How many items of a list there is room for. A picture keeps up to half the budget, or the least that it needs."""
     room = call.budget
-    if (bare := draft_of(0)).canvas and call.mode != "text":
-        price, size = call.pricing.image_tokens, bare.canvas.size
+    if (bare := draft_of(0)).image and call.mode != "text":
+        price, size = call.pricing.image_tokens, bare.image.size
         least = price(call.pricing.cheapest(size))
         kept = min(price(size), max(least, call.budget // 2))
-        words = PICTURE_WORDS + SHRUNK_WORDS * (bare.canvas.shrunk or kept < price(size))
+        words = PICTURE_WORDS + SHRUNK_WORDS * (bare.image.shrunk or kept < price(size))
         room -= kept + words if text_cost(call, bare) + least + words <= room else NO_PICTURE_WORDS
     if text_cost(call, draft_of(most)) <= room:
         return most

@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from oriel.clock import stamp
-from oriel.errors import OrielError
-from oriel.geometry import Box, Size
-from oriel.looks.call import Call
-from oriel.looks.selection import find_name, select_frame, shown_name
-from oriel.looks.values import Ref
+from oriel.base.clock import stamp
+from oriel.base.errors import OrielError
+from oriel.base.geometry import Box, Region, Size
+from oriel.looks.arguments import Ref
+from oriel.looks.context import Call
+from oriel.looks.select import find_name, select_frame, shown_name
 from oriel.looks.worlds import is_world
-from oriel.regions import Region
-from oriel.store.audit import Panel, find_look
+from oriel.store.audit import ShownFrame, find_look
 from oriel.store.sessions import Session
 from oriel.store.timeline import Frame
 
@@ -20,10 +19,10 @@ from oriel.store.timeline import Frame
 class Referent:
     ref: Ref
     session: Session
-    panels: list[Panel]
+    panels: list[ShownFrame]
     """All that the ref names: two for a pair of decks, and every tile for a whole sheet."""
 
-    def frame(self, call: Call, panel: Panel) -> Frame:
+    def frame(self, call: Call, panel: ShownFrame) -> Frame:
         deck = next((deck for deck in self.session.decks if deck.name == panel.deck), None)
         if deck and deck.start_us is not None and deck.start_us <= panel.at_us:
             frame = select_frame(call, deck, panel.at_us)
@@ -33,7 +32,7 @@ class Referent:
             f"The footage of ref {self.ref} ({shown_name(panel.deck)} at {stamp(panel.at_us)}) is gone. Look again."
         )
 
-    def whole_frames(self) -> list[Panel]:
+    def whole_frames(self) -> list[ShownFrame]:
         if not self.ref.handle and len({panel.at_us for panel in self.panels if panel.handle}) > 1:
             first, last = (f"{self.ref}{panel.handle}" for panel in (self.panels[0], self.panels[-1]))
             raise OrielError(f"Look {self.ref} shows several moments. Name one of them, {first} to {last}.")
@@ -65,7 +64,7 @@ def resolve(call: Call, ref: Ref, session: int | str | None, decks: Sequence[str
     return Referent(ref, found, panels)
 
 
-def locate(referent: Referent, region: Region | None) -> tuple[Panel, Box]:
+def locate(referent: Referent, region: Region | None) -> tuple[ShownFrame, Box]:
     """The panel that a box points into, and the source pixels that it covers there."""
     if region and region.unit == "picture":
         return _in_picture(referent, region)
@@ -93,7 +92,7 @@ def check_scale(region: Region | None) -> None:
         )
 
 
-def _in_picture(referent: Referent, region: Region) -> tuple[Panel, Box]:
+def _in_picture(referent: Referent, region: Region) -> tuple[ShownFrame, Box]:
     box = Box.covering(*region.edges)
     placed = [(panel, panel.place) for panel in referent.panels if panel.place]
     if not placed:

@@ -2,21 +2,21 @@
 
 from dataclasses import dataclass, replace
 
+from oriel.base.clock import stamp, to_seconds
+from oriel.base.errors import OrielError
+from oriel.base.geometry import Size
 from oriel.budget.pricing import SMALLEST_LONG_SIDE
-from oriel.change.choose import choose
 from oriel.change.moment import Moment
-from oriel.clock import stamp, to_seconds
-from oriel.errors import OrielError
-from oriel.geometry import Size
+from oriel.change.select import choose
 from oriel.looks import worlds
 from oriel.looks.arguments import ReplayArguments
-from oriel.looks.call import Call
-from oriel.looks.draft import Canvas, Draft
+from oriel.looks.context import Call
+from oriel.looks.draft import Draft, LazyImage
 from oriel.looks.fitting import fit
-from oriel.looks.selection import select_frame
-from oriel.looks.window import Window, framing, moments_in, place_name, window_of
-from oriel.picture.sheet import Sheet, Shot, tile_of, view_of
-from oriel.store.audit import Panel
+from oriel.looks.select import select_frame
+from oriel.looks.window import ReplayRange, header, moments_in, place_name, range_of
+from oriel.picture.sheet import Sheet, SheetTile, tile_of, view_of
+from oriel.store.audit import ShownFrame
 from oriel.store.moments import stored_tile
 from oriel.store.timeline import Frame
 
@@ -34,15 +34,15 @@ class _Tile:
     frame: Frame
     at_us: int
     """A time in the window at which the frame was showing."""
-    shot: Shot
+    shot: SheetTile
 
 
 def answer(call: Call, arguments: ReplayArguments) -> Draft:
-    window = window_of(call, arguments)
+    window = range_of(call, arguments)
     deck = window.deck
     if worlds.holds_world(call, deck, window.instant):
         return worlds.replay(call, arguments, window.instant, deck)
-    moments, told = moments_in(call, window), framing(call, window)
+    moments, told = moments_in(call, window), header(call, window)
     least_room = _least_room(call, told)
     for limit in (MAX_TILES, 6, 4, 2, 1):
         choice = choose(moments, window.start_us, window.end_us, limit)
@@ -53,18 +53,20 @@ def answer(call: Call, arguments: ReplayArguments) -> Draft:
         sheet = _sheet(call, tiles, room)
         if room >= least_room and sheet.zoom >= LEGIBLE_SCALE:
             break
-    canvas = Canvas(sheet.size, lambda size: sheet.draw().rendered(size), shrunk=sheet.zoom < LEGIBLE_SCALE)
+    image = LazyImage(sheet.size, lambda size: sheet.draw().rendered(size), shrunk=sheet.zoom < LEGIBLE_SCALE)
     panels, entries = [], []
     for number, (tile, view, place) in enumerate(zip(tiles, sheet.views, sheet.places, strict=True), 1):
         frame, shot, handle = tile.frame, tile.shot, f"t{number}"
-        panels.append(Panel(deck.name, frame.at_us, frame.source, shot.frame_size, view, shot.about, place, handle))
+        panels.append(
+            ShownFrame(deck.name, frame.at_us, frame.source, shot.frame_size, view, shot.about, place, handle)
+        )
         entries.append(
             {"ref": f"{call.look_id}{handle}", "at": to_seconds(tile.at_us), "kind": tile.kind, "box": [*view]}
         )
-    return replace(draft, canvas=canvas, panels=[*panels, *told.panels], extras={"tiles": entries})
+    return replace(draft, image=image, panels=[*panels, *told.panels], extras={"tiles": entries})
 
 
-def _tile(call: Call, window: Window, number: int, moment: Moment) -> _Tile:
+def _tile(call: Call, window: ReplayRange, number: int, moment: Moment) -> _Tile:
     at_us = window.time_of(moment)
     frame = select_frame(call, window.deck, at_us)
     # A stored tile serves as long as its frame stayed.
@@ -77,7 +79,7 @@ def _tile(call: Call, window: Window, number: int, moment: Moment) -> _Tile:
         view = view_of(moment.box, size) if size == moment.frame_size else size.box
         pixels = tile_of(picture, view)
     at_us = min(window.end_us, max(frame.at_us, window.start_us))
-    shot = Shot(f"t{number} {stamp(at_us)} {moment.kind}", pixels, view, moment.box.overlap(view), size)
+    shot = SheetTile(f"t{number} {stamp(at_us)} {moment.kind}", pixels, view, moment.box.overlap(view), size)
     return _Tile(moment.kind, frame, at_us, shot)
 
 

@@ -3,28 +3,28 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from oriel.change.choose import choose
+from oriel.base.clock import stamp, to_seconds
 from oriel.change.moment import Moment
-from oriel.clock import stamp, to_seconds
+from oriel.change.select import choose
 from oriel.looks import replay, worlds
 from oriel.looks.arguments import ReplayArguments
-from oriel.looks.call import Call
+from oriel.looks.context import Call
 from oriel.looks.draft import Draft
 from oriel.looks.reading import NOT_INSTALLED, is_slight, most_that_fit, quoted_line, reader_for
-from oriel.looks.selection import select_frame
-from oriel.looks.window import Window, framing, moments_in, place_name, window_of
-from oriel.senses.ocr import is_installed
+from oriel.looks.select import select_frame
+from oriel.looks.window import ReplayRange, header, moments_in, place_name, range_of
+from oriel.recognize.ocr import is_installed
 from oriel.store import timeline
-from oriel.store.audit import Panel
+from oriel.store.audit import ShownFrame
 from oriel.store.events import MESSAGE_LINES
-from oriel.store.pages import Line
+from oriel.store.ocr_cache import Line
 from oriel.store.sessions import Deck
 from oriel.store.timeline import Frame
 
 MOST_MOMENTS = 40
 # How many of its lines a moment gets for each one of a scene's. What has gone can be had no other way.
 SHARES = {"flash": 8, "local": 3, "motion": 1, "scene": 1}
-UNSUNG = 0.1  # Of that, for a moment that would get no tile.
+UNSELECTED = 0.1  # Of that, for a moment that would get no tile.
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class _Entry:
     heading: str
     """When, what and where."""
     kind: str
-    panel: Panel
+    panel: ShownFrame
     began_us: int
     at_us: int
     share: float
@@ -41,7 +41,7 @@ class _Entry:
 
 
 def answer(call: Call, arguments: ReplayArguments) -> Draft:
-    window = window_of(call, arguments)
+    window = range_of(call, arguments)
     if worlds.holds_world(call, window.deck, window.instant):
         return replay.answer(call, arguments)
     if not is_installed():
@@ -52,12 +52,12 @@ def answer(call: Call, arguments: ReplayArguments) -> Draft:
     return _timeline(call, window)
 
 
-def _timeline(call: Call, window: Window) -> Draft:
-    moments, told = moments_in(call, window), framing(call, window)
+def _timeline(call: Call, window: ReplayRange) -> Draft:
+    moments, told = moments_in(call, window), header(call, window)
     last = select_frame(call, window.deck, window.end_us)
     size = call.footage.picture(last).size
     told = replace(
-        told, panels=[Panel(last.deck.name, last.at_us, last.source, size, size.box, size.box), *told.panels]
+        told, panels=[ShownFrame(last.deck.name, last.at_us, last.source, size, size.box, size.box), *told.panels]
     )
     entries = _entries(call, window, moments)
     items = _items(entries)
@@ -68,12 +68,12 @@ def _timeline(call: Call, window: Window) -> Draft:
     return draft_of(most_that_fit(call, draft_of, len(items)))
 
 
-def _entries(call: Call, window: Window, moments: list[Moment]) -> list[_Entry]:
+def _entries(call: Call, window: ReplayRange, moments: list[Moment]) -> list[_Entry]:
     """In time order. Flashes are read first, the best of them first, and then the rest as they came."""
-    sung = {moment.number for moment in choose(moments, window.start_us, window.end_us).moments}
+    selected = {moment.number for moment in choose(moments, window.start_us, window.end_us).moments}
 
     def share(moment: Moment) -> float:
-        return SHARES[moment.kind] * (1 if moment.number in sung else UNSUNG * min(1, moment.weight))
+        return SHARES[moment.kind] * (1 if moment.number in selected else UNSELECTED * min(1, moment.weight))
 
     reader, entries = reader_for(call), []
     best = sorted(moments, key=lambda moment: (share(moment), moment.weight), reverse=True)[:MOST_MOMENTS]
@@ -97,8 +97,8 @@ def _heading(moment: Moment, at_us: int, end_us: int) -> str:
     return f"{stamp(at_us)} {moment.kind}{where}{stay}"
 
 
-def _panel(frame: Frame, moment: Moment) -> Panel:
-    return Panel(frame.deck.name, frame.at_us, frame.source, moment.frame_size, moment.box, moment.box)
+def _panel(frame: Frame, moment: Moment) -> ShownFrame:
+    return ShownFrame(frame.deck.name, frame.at_us, frame.source, moment.frame_size, moment.box, moment.box)
 
 
 def _without_repeats(entries: Sequence[_Entry]) -> list[_Entry]:
@@ -111,7 +111,7 @@ def _without_repeats(entries: Sequence[_Entry]) -> list[_Entry]:
         lines = [line for text, line in worded.items() if text not in known]
         seen.update(line.text for line in lines)
         is_echo = entry.kind == "flash" and worded and not lines
-        fresh[number] = replace(entry, lines=entry.lines and lines, share=UNSUNG if is_echo else entry.share)
+        fresh[number] = replace(entry, lines=entry.lines and lines, share=UNSELECTED if is_echo else entry.share)
     return [fresh[number] for number in range(len(entries))]
 
 

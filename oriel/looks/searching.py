@@ -4,18 +4,17 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import islice
 
-from oriel import clock
-from oriel.looks.call import Call
+from oriel.base import clock
+from oriel.base.text import quoted
 from oriel.looks.catching_up import catch_up, remedy, unread_in
+from oriel.looks.context import Call
 from oriel.looks.draft import Draft
 from oriel.looks.entries import entry_lines, quotes_of, unread_span
 from oriel.looks.reading import most_that_fit
-from oriel.looks.selection import select_session
-from oriel.store.events import Event
-from oriel.store.removals import FOREVER_US
-from oriel.store.search import Unread, find_events, sessions_with_unread
+from oriel.looks.select import select_session
+from oriel.store.audit import FOREVER_US
+from oriel.store.events import Event, Unread, find_events, sessions_with_unread
 from oriel.store.sessions import Deck, Session, find_session
-from oriel.text import quoted
 
 MOST_MATCHES = 300
 MOST_TOLD = 40  # More would be better narrowed than paid for.

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from oriel import clock
+from oriel.base import clock
+from oriel.base.text import quoted
 from oriel.looks.arguments import SessionsArguments
-from oriel.looks.call import Call
+from oriel.looks.context import Call
 from oriel.looks.draft import Draft
 from oriel.looks.fitting import longest
-from oriel.looks.selection import shown_name
+from oriel.looks.select import shown_name
 from oriel.store.sessions import Session, newest_sessions
-from oriel.text import quoted
 
 MOST_ROWS = 40  # More than fit under any tokenizer's count.
 

@@ -5,21 +5,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 
-from oriel.clock import stamp, to_us
-from oriel.errors import OrielError
+from oriel.base.clock import stamp, to_us
+from oriel.base.errors import OrielError
 from oriel.looks.arguments import WatchArguments
-from oriel.looks.call import Call
 from oriel.looks.catching_up import catch_up, unread_notes
+from oriel.looks.context import Call
 from oriel.looks.draft import Draft
 from oriel.looks.entries import entry_lines, quotes_of
 from oriel.looks.notes import session_notes
 from oriel.looks.reading import most_that_fit
 from oriel.looks.searching import search
-from oriel.looks.selection import Instant, select_instant, select_session, shown_name
+from oriel.looks.select import Instant, select_instant, select_session, shown_name
 from oriel.looks.worlds import untold_notes
-from oriel.store.audit import Mark, find_bookmark, find_look
+from oriel.store.audit import FOREVER_US, Mark, find_bookmark, find_look
 from oriel.store.events import KINDS, Event, events_after, events_from, highest_id
-from oriel.store.removals import FOREVER_US
 from oriel.store.sessions import Session
 
 MOST_EVENTS = 2000  # More than fit under any tokenizer's count.
@@ -38,7 +37,7 @@ def answer(call: Call, arguments: WatchArguments) -> Draft:
     troubles = catch_up(call, session, floor_us, reached_us)
     highest = highest_id(call.store)
     instant = Instant(session, session.end_us, is_now=True)
-    framing = Draft(
+    header = Draft(
         ",".join(shown_name(deck.name) for deck in session.decks),
         notes=[
             *session_notes(call, instant),
@@ -51,9 +50,9 @@ def answer(call: Call, arguments: WatchArguments) -> Draft:
         at_us=session.end_us,
     )
     if not marks:
-        return _overview(call, session, framing, highest)
+        return _overview(call, session, header, highest)
     origin = f"since {arguments.since}" if arguments.since else f"from {stamp(marks[0].at_us)}"
-    return _onward(call, session, replace(framing, when=f"session {session.id} {origin}"), marks, highest)
+    return _onward(call, session, replace(header, when=f"session {session.id} {origin}"), marks, highest)
 
 
 def _starting_point(call: Call, arguments: WatchArguments) -> tuple[Session, list[Mark], int | None]:
@@ -75,11 +74,11 @@ def _starting_point(call: Call, arguments: WatchArguments) -> tuple[Session, lis
     return session, bookmark[1] if bookmark else [Mark(at_us, 0, FOREVER_US)], at_us
 
 
-def _onward(call: Call, session: Session, framing: Draft, marks: list[Mark], highest: int) -> Draft:
+def _onward(call: Call, session: Session, header: Draft, marks: list[Mark], highest: int) -> Draft:
     """All that has not been told, in time order: what comes next, and what was read or heard only since."""
     found = (events_after(call.store, deck, marks, highest, MOST_EVENTS + 1) for deck in session.decks)
     events = sorted(chain.from_iterable(found), key=_in_time)[: MOST_EVENTS + 1]
-    notes = list(framing.notes)
+    notes = list(header.notes)
     newer = next((writer.session for writer in call.writers() if writer.session), session.id)
     if session.kind == "recorded" and newer != session.id:
         notes.append(f"session {newer} is being recorded; leave since out to watch it")
@@ -89,8 +88,8 @@ def _onward(call: Call, session: Session, framing: Draft, marks: list[Mark], hig
         reached = Mark(*_in_time(events[count - 1]), highest) if more else Mark(FOREVER_US, 0, highest)
         until_us = reached.at_us if more else session.end_us
         return replace(
-            _with_events(framing, session, events[:count]),
-            when=f"{framing.when} to {stamp(until_us)}",
+            _with_events(header, session, events[:count]),
+            when=f"{header.when} to {stamp(until_us)}",
             notes=[*notes, *[f"more follows; go on with since={call.look_id}"] * more],
             at_us=until_us,
             bookmark=[*(mark for mark in marks if mark[:2] > reached[:2] or mark.highest > highest), reached],
@@ -101,7 +100,7 @@ def _onward(call: Call, session: Session, framing: Draft, marks: list[Mark], hig
     return draft_of(max(1, most_that_fit(call, draft_of, min(MOST_EVENTS, len(events)))))
 
 
-def _overview(call: Call, session: Session, framing: Draft, highest: int) -> Draft:
+def _overview(call: Call, session: Session, header: Draft, highest: int) -> Draft:
     start_us = min((deck.start_us for deck in session.decks if deck.start_us is not None), default=0)
     stretch_us = (session.end_us - start_us) // STRETCHES + 1
     sampled, whole = _sample(call, session, start_us, stretch_us, highest)
@@ -115,9 +114,9 @@ def _overview(call: Call, session: Session, framing: Draft, highest: int) -> Dra
     def draft_of(count: int) -> Draft:
         cut = count < len(events) or not whole
         return replace(
-            _with_events(framing, session, sorted(ranked[:count], key=_in_time)),
+            _with_events(header, session, sorted(ranked[:count], key=_in_time)),
             when=f"session {session.id} from {stamp(start_us)} to {stamp(session.end_us)}",
-            notes=[*framing.notes, *["this is an even sample; at=TIME tells all from that time on"] * cut],
+            notes=[*header.notes, *["this is an even sample; at=TIME tells all from that time on"] * cut],
             bookmark=[Mark(FOREVER_US, 0, highest)],
         )
 
@@ -148,12 +147,12 @@ def _without_repeats(events: Sequence[Event]) -> list[Event]:
     return fresh
 
 
-def _with_events(framing: Draft, session: Session, events: Sequence[Event]) -> Draft:
+def _with_events(header: Draft, session: Session, events: Sequence[Event]) -> Draft:
     decks = {deck.id: deck for deck in session.decks}
     # A scene comes before its text, whichever was logged first.
     ordered = sorted(events, key=lambda event: (event.at_us, event.deck, KINDS.index(event.kind)))
     lines = entry_lines(ordered, decks, named=len(decks) > 1)
-    return replace(framing, lines=lines, quotes=quotes_of(events, decks), summary="".join(lines[-1:]))
+    return replace(header, lines=lines, quotes=quotes_of(events, decks), summary="".join(lines[-1:]))
 
 
 def _in_time(event: Event) -> tuple[int, int]:

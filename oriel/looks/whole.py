@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
-from oriel.clock import stamp
-from oriel.geometry import Size
+from oriel.base.clock import stamp
+from oriel.base.geometry import Size
 from oriel.looks import worlds
-from oriel.looks.call import Call
-from oriel.looks.draft import Canvas, Draft
+from oriel.looks.context import Call
+from oriel.looks.draft import Draft, LazyImage
 from oriel.looks.notes import frame_notes
-from oriel.looks.selection import Instant, shown_name
+from oriel.looks.select import Instant, shown_name
 from oriel.picture.layout import pasted, side_by_side
 from oriel.picture.planes import Picture
 from oriel.store import timeline
-from oriel.store.audit import Panel
+from oriel.store.audit import ShownFrame
 from oriel.store.timeline import Frame
 
 LIMITS = {1: Size(1280, 720), 2: Size(1536, 648)}
@@ -30,14 +30,14 @@ def whole_frames(call: Call, instant: Instant, frames: Sequence[Frame], at_us: i
         return pasted(pictures, scaled, size) if len(pictures) > 1 else call.footage.rendered(pictures[0], size)
 
     panels = [
-        Panel(frame.deck.name, frame.at_us, frame.source, picture.size, picture.size.box, picture.size.box, place)
+        ShownFrame(frame.deck.name, frame.at_us, frame.source, picture.size, picture.size.box, picture.size.box, place)
         for frame, picture, place in zip(frames, pictures, places, strict=True)
     ]
     return Draft(
         _subject(frames, at_us),
         f"session {instant.session.id} at {stamp(at_us)}{tag}",
         notes=frame_notes(call, instant, frames),
-        canvas=Canvas(natural, draw),
+        image=LazyImage(natural, draw),
         panels=panels,
         session=instant.session.id,
         decks=[frame.deck.name for frame in frames],

@@ -3,25 +3,22 @@
 from dataclasses import dataclass
 from functools import reduce
 
+from oriel.base.clock import SECOND_US, stamp, to_us
+from oriel.base.geometry import MAX_SIDE, Box, Region, Size
 from oriel.change.activity import CHAPTER_US, QUIET_US
-from oriel.change.choose import latest_flash
-from oriel.change.moment import Moment
-from oriel.change.signature import frame_signature, signature_of
-from oriel.clock import SECOND_US, stamp, to_us
-from oriel.geometry import MAX_SIDE, Box, Size
+from oriel.change.moment import Moment, frame_signature, signature_of
+from oriel.change.select import latest_flash
 from oriel.looks.arguments import ReplayArguments
-from oriel.looks.call import Call
+from oriel.looks.context import Call
 from oriel.looks.draft import Draft
 from oriel.looks.files import ensure_moments
 from oriel.looks.notes import window_notes
 from oriel.looks.refs import source_box
-from oriel.looks.selection import Instant, select_decks, select_frame, select_instant, shown_name
+from oriel.looks.select import Instant, select_decks, select_frame, select_instant, shown_name
 from oriel.picture.sheet import view_of
-from oriel.regions import Region
 from oriel.store import timeline
-from oriel.store.audit import Panel
+from oriel.store.audit import ShownFrame, removals_of
 from oriel.store.moments import changes_after, flashes_ending, moments_during
-from oriel.store.removals import removals_of
 from oriel.store.sessions import Deck
 from oriel.store.timeline import Frame
 
@@ -30,7 +27,7 @@ UNDER_WAY_WEIGHT = 0.15  # About that of any small change, which a look would st
 
 
 @dataclass(frozen=True)
-class Window:
+class ReplayRange:
     instant: Instant
     deck: Deck
     start_us: int
@@ -50,17 +47,17 @@ class Window:
         return moment.box.overlap(source_box(self.region, moment.frame_size)) if self.region else moment.box
 
 
-def window_of(call: Call, arguments: ReplayArguments) -> Window:
+def range_of(call: Call, arguments: ReplayArguments) -> ReplayRange:
     instant = select_instant(call, arguments.session, arguments.at)
     deck = select_decks(instant, arguments.deck, most=1)[0]
     start_us, end_us = max(0, instant.at_us - to_us(arguments.seconds)), instant.at_us
     for removal in reversed(removals_of(call.store, deck.session)):
         if removal.covers(deck.name, end_us) and removal.start_us > start_us:
             end_us = removal.start_us - 1000
-    return Window(instant, deck, start_us, end_us, arguments.box)
+    return ReplayRange(instant, deck, start_us, end_us, arguments.box)
 
 
-def moments_in(call: Call, window: Window) -> list[Moment]:
+def moments_in(call: Call, window: ReplayRange) -> list[Moment]:
     """With a scene for the window's end, even if that is too new or too old to be among them."""
     ensure_moments(call, window.deck, window.start_us, window.end_us)
     last = select_frame(call, window.deck, window.end_us)
@@ -88,7 +85,7 @@ def _under_way(call: Call, last: Frame, after_us: int) -> list[Moment]:
     return [Moment(0, "local" if kind == "local" else "motion", changes[-1].at_us, None, *shown)]
 
 
-def framing(call: Call, window: Window) -> Draft:
+def header(call: Call, window: ReplayRange) -> Draft:
     """All that the answer says besides the window's own moments."""
     deck, session = window.deck, window.instant.session.id
     flashes = flashes_ending(call.store, deck.id, window.start_us - EARLIER_US, window.start_us)
@@ -113,9 +110,9 @@ def place_name(box: Box, frame: Size) -> str:
     return "-".join(filter(None, (down, across))) or "center"
 
 
-def unshown_panel(call: Call, deck: Deck, moment: Moment, handle: str) -> Panel | None:
+def unshown_panel(call: Call, deck: Deck, moment: Moment, handle: str) -> ShownFrame | None:
     """What the ref of a moment with no tile resolves to, unless its footage is gone."""
     if not (frame := timeline.frame_at(call.store, deck, moment.shown_us)):
         return None
     view = view_of(moment.box, moment.frame_size)
-    return Panel(deck.name, frame.at_us, frame.source, moment.frame_size, view, view, None, handle)
+    return ShownFrame(deck.name, frame.at_us, frame.source, moment.frame_size, view, view, None, handle)

@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
+from oriel.base.geometry import Region
 from oriel.looks.arguments import CropArguments, ReplayArguments
-from oriel.looks.call import Call
+from oriel.looks.context import Call
 from oriel.looks.draft import Draft
-from oriel.looks.selection import Instant, shown_name
-from oriel.regions import Region
+from oriel.looks.select import Instant, shown_name
 from oriel.store import timeline
-from oriel.store.audit import Panel
+from oriel.store.audit import ShownFrame
 from oriel.store.sessions import Deck
 from oriel.store.timeline import Frame
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 WORLD = "world"
 
 
-def is_world(seen: Frame | Panel | None) -> bool:
+def is_world(seen: Frame | ShownFrame | None) -> bool:
     return bool(seen and seen.source == WORLD)
 
 
@@ -51,10 +51,10 @@ def crop(call: Call, arguments: CropArguments, instant: Instant, frame: Frame, r
     return answers.crop(call, arguments, instant, frame, region)
 
 
-def news_since(call: Call, held: Panel, frame: Frame, region: Region | None) -> str | None:
+def news_since(call: Call, baseline: ShownFrame, frame: Frame, region: Region | None) -> str | None:
     from oriel.world import answers
 
-    return answers.news_since(call, held, frame, region)
+    return answers.news_since(call, baseline, frame, region)
 
 
 def replay(call: Call, arguments: ReplayArguments, instant: Instant, deck: Deck) -> Draft:

@@ -7,7 +7,7 @@ from itertools import cycle, groupby
 
 import cv2
 
-from oriel.geometry import Box, Size
+from oriel.base.geometry import Box, Size
 from oriel.picture.planes import Picture
 
 BAND = 48  # Rows of the result: whole JPEG blocks, and whole source rows at the usual ratios.

@@ -8,8 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from oriel.picture.colours import BT709, BT2020, Colours
-from oriel.picture.planes import Picture, Pixels
+from oriel.picture.planes import BT709, BT2020, Colours, Picture, Pixels
 
 PQ, HLG = 16, 18  # Transfer codes of ITU-T H.273.
 HDR_TRANSFERS = (PQ, HLG)

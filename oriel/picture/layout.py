@@ -7,7 +7,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from oriel.geometry import Box, Size
+from oriel.base.geometry import Box, Size
 from oriel.picture.planes import Picture
 
 LONGEST_SIDE = 1536  # Past this, the models that cut pictures into tiles cost more than the default price.

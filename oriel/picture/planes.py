@@ -2,8 +2,8 @@
 
 import threading
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any, cast
+from functools import cache, lru_cache
+from typing import Any, NamedTuple, cast
 
 import av
 import cv2
@@ -12,8 +12,46 @@ import simplejpeg
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
-from oriel.geometry import Box, Size
-from oriel.picture.colours import JPEG_COLOURS, Colours, conversion
+from oriel.base.geometry import Box, Size
+
+# Red and blue luma weights, by the matrix codes of ITU-T H.273 that FFmpeg also uses.
+BT709, BT601, BT2020 = 1, 5, 9
+_WEIGHTS = {
+    BT709: (0.2126, 0.0722),
+    4: (0.30, 0.11),
+    BT601: (0.299, 0.114),
+    7: (0.212, 0.087),
+    BT2020: (0.2627, 0.0593),
+}
+
+
+class Colours(NamedTuple):
+    matrix: int
+    full_range: bool
+
+    @classmethod
+    def tagged(cls, matrix: int, full_range: bool) -> "Colours":
+        """An untagged video is BT.601, as FFmpeg both writes and reads it."""
+        return cls(matrix if matrix in _WEIGHTS else BT601, full_range)
+
+    def from_rgb(self) -> NDArray[np.float64]:
+        """The 4x4 affine map from (R, G, B, 1) to (Y, Cb, Cr, 1), all on a scale of 255."""
+        red, blue = _WEIGHTS[self.matrix]
+        luma = np.array([red, 1 - red - blue, blue])
+        luma_span, chroma_span, black = (1, 1, 0) if self.full_range else (219 / 255, 224 / 255, 16)
+        cb = (np.array([0, 0, 1]) - luma) / (2 - 2 * blue) * chroma_span
+        cr = (np.array([1, 0, 0]) - luma) / (2 - 2 * red) * chroma_span
+        return np.array([[*luma * luma_span, black], [*cb, 128], [*cr, 128], [0, 0, 0, 1]])
+
+
+JPEG_COLOURS = Colours(BT601, full_range=True)
+
+
+@cache
+def conversion(source: Colours, target: Colours) -> NDArray[np.float32]:
+    """The 3x4 matrix that takes (Y, Cb, Cr, 1) from `source` to `target`."""
+    return (target.from_rgb() @ np.linalg.inv(source.from_rgb()))[:3].astype(np.float32)
+
 
 Pixels = NDArray[np.uint8]
 
@@ -122,3 +160,13 @@ def _scaler(thread: int, shape: tuple[int, ...], size: Size) -> VideoReformatter
 
 def _split(pixels: NDArray[Any]) -> tuple[Pixels, Pixels, Pixels]:
     return cast(tuple[Pixels, Pixels, Pixels], cv2.split(pixels))
+
+
+def shrunk(plane: Pixels, size: Size) -> Pixels:
+    """Halving is OpenCV's fast case, so it goes first, at the cost of an odd row or column."""
+    while plane.shape[1] >= 2 * size.width:
+        width, height = plane.shape[1] // 2, len(plane)
+        if height >= max(2, 2 * size.height - 1):
+            plane, height = plane[: height // 2 * 2], height // 2
+        plane = np.asarray(cv2.resize(plane[:, : 2 * width], (width, height), interpolation=cv2.INTER_LINEAR), np.uint8)
+    return np.asarray(cv2.resize(plane, size, interpolation=cv2.INTER_LINEAR), np.uint8)

@@ -8,9 +8,8 @@ from functools import cache
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from oriel.geometry import Box, Size
-from oriel.picture.planes import Picture, Pixels
-from oriel.picture.shrink import shrunk
+from oriel.base.geometry import Box, Size
+from oriel.picture.planes import Picture, Pixels, shrunk
 
 LIMIT = Size(1536, 864)
 TILE = Size(480, 270)  # A quarter of 1080p each way. Three by three of these, with their labels, fill the limit.
@@ -55,7 +54,7 @@ def tile_of(picture: Picture, view: Box) -> Picture:
 
 
 @dataclass(frozen=True)
-class Shot:
+class SheetTile:
     label: str
     picture: Picture
     """The pixels of `view`, at any scale."""
@@ -83,7 +82,7 @@ class Sheet:
     source pixels that each tile is left with, `places` where they land, and `zoom` the scale that zoomed tiles kept.
     """
 
-    def __init__(self, shots: Sequence[Shot], affordable: Callable[[Size], bool] = lambda size: True) -> None:
+    def __init__(self, shots: Sequence[SheetTile], affordable: Callable[[Size], bool] = lambda size: True) -> None:
         self._shots = shots
         upright = any(shot.frame_size.height > shot.frame_size.width for shot in shots)
         tallest = LIMIT.width if upright else LIMIT.height
@@ -124,7 +123,7 @@ def _flow(sizes: Sequence[Size]) -> tuple[list[Box], Size]:
     return places, Size(right, bottom)
 
 
-def _locate(sheet: Picture, shot: Shot, place: Box, strip: Box) -> None:
+def _locate(sheet: Picture, shot: SheetTile, place: Box, strip: Box) -> None:
     """Show where a zoomed tile is on a map of the frame, and bracket its subject from outside the tile."""
     size = shot.frame_size.fitted(Size(2 * LABEL_HEIGHT, LABEL_HEIGHT - 4))
     chart = Box.at(strip.x1 - size.width, strip.y0 + 1, size)

@@ -12,17 +12,15 @@ from av.filter import Graph
 from av.sidedata.sidedata import SideDataContainer, Type
 from av.video.reformatter import ColorRange
 
-from oriel.geometry import Size
-from oriel.picture.colours import Colours
-from oriel.picture.fields import uncombed
+from oriel.base.geometry import Size
 from oriel.picture.hdr import HDR_TRANSFERS, tone_mapped
-from oriel.picture.planes import Picture, Pixels, plane_pixels, scale_plane
+from oriel.picture.planes import Colours, Picture, Pixels, plane_pixels, scale_plane
 
 _PLANAR = {"yuv420p", "yuvj420p", "yuv444p", "yuvj444p"}
 BACKDROP = 128  # Behind transparent pixels. Both black and white lettering show on it.
 
 
-class Turn(NamedTuple):
+class Orientation(NamedTuple):
     """What makes a stored picture upright, in this order."""
 
     transpose: bool = False
@@ -37,29 +35,31 @@ class Turn(NamedTuple):
         return plane
 
 
-def turn_of(frame: av.VideoFrame) -> Turn:
+def orientation_of(frame: av.VideoFrame) -> Orientation:
     """From the frame's display matrix, to the nearest quarter turn. EXIF orientation arrives as one too."""
     if not frame.format.is_planar:
         frame = _without_colour_profile(frame)
     # `frame.side_data` makes a reference cycle, which keeps the pixels until the garbage collector runs.
     matrix = SideDataContainer(frame).get(Type.DISPLAYMATRIX)  # type: ignore[call-arg]
     if matrix is None:
-        return Turn()
+        return Orientation()
     a, b, _, c, d = struct.unpack_from("=5i", matrix)
-    return Turn(True, c < 0, b < 0) if abs(b) > abs(a) else Turn(False, a < 0, d < 0)
+    return Orientation(True, c < 0, b < 0) if abs(b) > abs(a) else Orientation(False, a < 0, d < 0)
 
 
-def picture_of(frame: av.VideoFrame, aspect: Fraction | float | None = None, turn: Turn | None = None) -> Picture:
+def picture_of(
+    frame: av.VideoFrame, aspect: Fraction | float | None = None, turn: Orientation | None = None
+) -> Picture:
     """The frame as a player shows it, without a copy where nothing needs doing.
 
     `aspect` is the shape of a pixel, which the track knows and the frame does not. `turn` overrides the frame's own.
     """
     picture = _stored(frame)
     if frame.interlaced_frame:
-        picture = _each_plane(picture, uncombed)
+        picture = _each_plane(picture, deinterlace)
     if aspect and (width := max(1, round(frame.width * aspect))) != frame.width:
         picture = _resized(picture, Size(width, frame.height).checked())
-    turn = turn or turn_of(frame)
+    turn = turn or orientation_of(frame)
     return _each_plane(picture, turn.apply) if any(turn) else picture
 
 
@@ -114,3 +114,22 @@ def _resized(picture: Picture, size: Size) -> Picture:
 
 def _each_plane(picture: Picture, change: Callable[[Pixels], Pixels]) -> Picture:
     return Picture(change(picture.y), change(picture.cb), change(picture.cr), picture.colours)
+
+
+COMB_CONTRAST = 6  # Above the noise of compression.
+_TEETH = np.ones((3, 2), np.uint8)  # A ruled line or the bar of a letter has fewer.
+_SURROUND = np.ones((7, 9), np.uint8)
+
+
+def deinterlace(plane: Pixels) -> Pixels:
+    """Where motion has combed the rows, the top field alone. Still parts keep the detail of both."""
+    if plane.shape[0] < 3:
+        return plane
+    above, rows, below = plane[:-2:2], plane[1:-1:2], plane[2::2]
+    excess = cv2.max(cv2.subtract(rows, cv2.max(above, below)), cv2.subtract(cv2.min(above, below), rows))
+    combed = cv2.dilate(cv2.erode(excess, _TEETH), _SURROUND) > COMB_CONTRAST
+    mended = plane.copy()
+    np.copyto(mended[1:-1:2], cast(Pixels, cv2.addWeighted(above, 0.5, below, 0.5, 0)), where=combed)
+    if plane.shape[0] % 2 == 0:
+        np.copyto(mended[-1], plane[-2], where=combed[-1])
+    return mended

@@ -1,1 +1,1 @@
-"""Writing sessions: the recorder, its decks, and file import."""
+"""Recording live sources and pushed frames into the live session."""

@@ -6,24 +6,24 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from oriel.base.errors import OrielError
+from oriel.base.geometry import Box, Size
 from oriel.capture.source import NO_DAMAGE, Grab
-from oriel.errors import OrielError
-from oriel.geometry import Box, Size
+from oriel.picture.payload import FramePayload
 from oriel.picture.planes import Picture, Pixels
-from oriel.picture.rider import Rider
 
 # For decoded pictures: by how many levels a 2 px and a 16 px square may differ before it is more than noise.
 FINE_NOISE, COARSE_NOISE = 12, 1
 
 
 @dataclass(frozen=True)
-class Shown:
+class FrameDiff:
     """What a source shows, and the box in which that differs from last time."""
 
     picture: Picture
     damage: Box
     exact: bool
-    rider: Rider | None = None
+    payload: FramePayload | None = None
 
 
 class Comparer:
@@ -33,37 +33,37 @@ class Comparer:
         self._picture: Picture | None = None
         self._bgra: Pixels = np.empty((0, 0, 4), np.uint8)
         self._hidden: Sequence[Box] = ()
-        self._rider: Rider | None = None
+        self._payload: FramePayload | None = None
         self._blurred: list[tuple[Pixels, Pixels]] = []
 
-    def compare(self, grab: Grab, hidden: Sequence[Box] = ()) -> Shown:
+    def compare(self, grab: Grab, hidden: Sequence[Box] = ()) -> FrameDiff:
         """The `hidden` boxes are black before anything reads the pixels."""
         pixels, hint = grab.pixels, grab.damage if hidden == self._hidden else None
         self._hidden = hidden
-        shown = self._decoded(_masked(pixels, hidden)) if isinstance(pixels, Picture) else self._exact(pixels, hint)
-        self._picture = shown.picture
-        return self._ridden(shown, grab.rider) if grab.rider else shown
+        diff = self._decoded(_masked(pixels, hidden)) if isinstance(pixels, Picture) else self._exact(pixels, hint)
+        self._picture = diff.picture
+        return self._with_payload(diff, grab.payload) if grab.payload else diff
 
-    def _ridden(self, shown: Shown, rider: Rider) -> Shown:
+    def _with_payload(self, diff: FrameDiff, payload: FramePayload) -> FrameDiff:
         if self._hidden:
             raise OrielError("A mask cannot hide part of a world. Take this deck's masks out of oriel.toml.")
-        damage = NO_DAMAGE if rider == self._rider else shown.picture.size.box
-        self._rider = rider
-        return replace(shown, damage=damage, rider=rider)
+        damage = NO_DAMAGE if payload == self._payload else diff.picture.size.box
+        self._payload = payload
+        return replace(diff, damage=damage, payload=payload)
 
-    def _exact(self, bgra: Pixels, hint: Box | None) -> Shown:
+    def _exact(self, bgra: Pixels, hint: Box | None) -> FrameDiff:
         whole = size_of(bgra).box
         if self._picture is None or bgra.shape != self._bgra.shape:
             self._bgra = self._visible(bgra, whole).copy()
-            return Shown(Picture.from_bgr(self._bgra), whole, exact=True)
+            return FrameDiff(Picture.from_bgr(self._bgra), whole, exact=True)
         within = hint.overlap(whole) if hint else whole
         part = self._visible(bgra, within)
         if not (changed := _difference(part, self._bgra[within.slices])).area:
-            return Shown(self._picture, NO_DAMAGE, exact=True)
+            return FrameDiff(self._picture, NO_DAMAGE, exact=True)
         damage = changed.moved(within.x0, within.y0)
         self._bgra[damage.slices] = part[changed.slices]
         patch = Picture.from_bgr(self._bgra[damage.slices])
-        return Shown(patch if damage == whole else _patched(self._picture, patch, damage), damage, exact=True)
+        return FrameDiff(patch if damage == whole else _patched(self._picture, patch, damage), damage, exact=True)
 
     def _visible(self, bgra: Pixels, within: Box) -> Pixels:
         part = bgra[within.slices]
@@ -73,14 +73,14 @@ class Comparer:
                 part[box.moved(-within.x0, -within.y0).slices] = 0
         return part
 
-    def _decoded(self, picture: Picture) -> Shown:
+    def _decoded(self, picture: Picture) -> FrameDiff:
         # Set against the last picture kept, not the last one seen, so that a slow drift adds up.
         blurred = [_blur(plane) for plane in picture.planes]
         last = self._picture
         if last and (last.size, last.cb.shape) == (picture.size, picture.cb.shape) and _alike(blurred, self._blurred):
-            return Shown(last, NO_DAMAGE, exact=False)
+            return FrameDiff(last, NO_DAMAGE, exact=False)
         self._blurred = blurred
-        return Shown(picture, picture.size.box, exact=False)
+        return FrameDiff(picture, picture.size.box, exact=False)
 
 
 def size_of(pixels: Pixels | Picture) -> Size:

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from oriel.base.errors import OrielError
+from oriel.base.geometry import Box, Region, Size
+from oriel.base.text import quoted
 from oriel.capture.source import SourceUnavailable, Window
 from oriel.capture.spec import SourceSpec, plan_decks
-from oriel.errors import OrielError
-from oriel.geometry import Box, Size
-from oriel.regions import Region
 from oriel.settings import FILE_NAME, Exclusions, Settings
-from oriel.text import quoted
 
 # Matched anywhere in a program's name or a window's title, in any letter case.
 PROGRAMS = (

@@ -2,39 +2,42 @@
 
 import os
 import sqlite3
+import subprocess
+import sys
 import threading
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oriel import clock
+from oriel.base import clock
+from oriel.base.errors import OrielError
+from oriel.base.geometry import Size
+from oriel.base.home import find_home
+from oriel.base.memory import release_freed_memory
 from oriel.capture.source import Grab
 from oriel.capture.spec import SourceSpec, check_deck_name, plan_decks
-from oriel.errors import OrielError
-from oriel.geometry import Size
-from oriel.home import find_home
+from oriel.ingest.opening import ROUND_SECONDS, enforce_retention, open_store
 from oriel.picture.planes import Pixels
-from oriel.record.decks import Deck, DeckStatus, PushedDeck, Rig, SourceDeck
-from oriel.record.follower import Follower
-from oriel.record.mic_deck import MicDeck
+from oriel.recognize import ocr
+from oriel.record.deck import DeckRecorder, DeckStatus, LiveSession, PushedDeck, RecorderContext, SourceDeck
+from oriel.record.mic import MicDeck
 from oriel.record.privacy import check_masks
-from oriel.record.room import Room
-from oriel.record.seat import Seat
 from oriel.settings import load_settings
-from oriel.store import switches
-from oriel.store.store import explained
-from oriel.store.writers import PAUSED
-from oriel.upkeep.opening import open_store
+from oriel.store import flags
+from oriel.store.maintenance.retention import SEGMENTS_IN_LIMIT
+from oriel.store.store import Store, storage_errors
+from oriel.store.writers import DISK_FULL, PAUSED
 
 if TYPE_CHECKING:
     from oriel.world.blocks import Block
 
-ROUND_SECONDS = 0.4
+SUPERVISE_SECONDS = 0.4
 _TO_BGRA = {(): cv2.COLOR_GRAY2BGRA, (3,): cv2.COLOR_RGB2BGRA, (4,): cv2.COLOR_RGBA2BGRA}
 
 
@@ -61,11 +64,11 @@ class Recorder:
             sources if isinstance(sources, dict) else plan_decks([sources] if isinstance(sources, str) else sources)
         )
         check_masks(self.settings, planned)
-        self._follower = Follower(home, wanted=self.settings.read_text)
+        self._ocr_process = OcrProcess(home, wanted=self.settings.read_text)
         self._store = open_store(home)
-        self._room = Room(self._store, self.settings.footage_limit)
-        self._rig = Rig(self._store, Seat(self._store), self.settings, brief, self._held)
-        self._decks: dict[str, Deck] = {}
+        self._quota = DiskQuota(self._store, self.settings.footage_limit)
+        self._context = RecorderContext(self._store, LiveSession(self._store), self.settings, brief, self._pause_reason)
+        self._decks: dict[str, DeckRecorder] = {}
         self._reported: dict[str, DeckStatus] = {}
         self._failure: OrielError | None = None
         self._lock = threading.RLock()
@@ -80,7 +83,7 @@ class Recorder:
     @property
     def session(self) -> int | None:
         """The session's id, from the first frame on."""
-        return self._rig.seat.session
+        return self._context.live_session.session
 
     def push(self, deck: str, pixels: ArrayLike, at: float | None = None) -> None:
         """Record an RGB, RGBA or grey picture of bytes, as shown from now or from `at` seconds into the session.
@@ -114,12 +117,12 @@ class Recorder:
     def _push(self, deck: str, source: str, grab: Grab, at: float | None) -> None:
         if at is not None and not 0 <= at < 1e9:
             raise OrielError(f"at={at} is not a time in the session. Give seconds from 0, or leave it out for now.")
-        with self._lock, explained(self._store.home):
+        with self._lock, storage_errors(self._store.home):
             if self._stopping.is_set():
                 raise OrielError("This recorder has stopped. Make a new one to record again.")
             if deck not in self._decks:
                 check_masks(self.settings, {deck: []})
-                self._decks[deck] = PushedDeck(self._rig, check_deck_name(deck), source)
+                self._decks[deck] = PushedDeck(self._context, check_deck_name(deck), source)
             target = self._decks[deck]
             if not isinstance(target, PushedDeck):
                 raise OrielError(f"Deck {deck} is recorded from a source. Push to another name.")
@@ -144,8 +147,8 @@ class Recorder:
         try:
             self._close_decks()
         finally:
-            self._follower.stop()
-            self._room.close(sum(status.bytes for status in self.status()))
+            self._ocr_process.stop()
+            self._quota.close(sum(status.bytes for status in self.status()))
             self._store.close()
 
     def __enter__(self) -> Self:
@@ -156,10 +159,10 @@ class Recorder:
 
     def _start(self, planned: dict[str, list[SourceSpec]]) -> None:
         decks: list[SourceDeck | MicDeck] = []
-        with explained(self._store.home):
+        with storage_errors(self._store.home):
             for name, specs in planned.items():
                 kind = MicDeck if any(spec.kind == "mic" for spec in specs) else SourceDeck
-                self._decks[name] = deck = kind(self._rig, name, specs)
+                self._decks[name] = deck = kind(self._context, name, specs)
                 decks.append(deck)
         for deck in decks:
             deck.start()
@@ -168,16 +171,16 @@ class Recorder:
             if all(deck.settled for deck in decks):
                 break
             time.sleep(0.005)
-        if decks and not self._held() and all(deck.settled and not deck.status().frames for deck in decks):
+        if decks and not self._pause_reason() and all(deck.settled and not deck.status().frames for deck in decks):
             raise OrielError(" ".join(deck.status().trouble or f"{deck.name} has no frames." for deck in decks))
 
-    def _held(self) -> str | None:
-        return PAUSED if switches.is_on(self._store.home, "paused") else self._room.shortage
+    def _pause_reason(self) -> str | None:
+        return PAUSED if flags.is_on(self._store.home, "paused") else self._quota.shortage
 
     def _keep(self) -> None:
         try:
-            with explained(self._store.home):
-                while not self._stopping.wait(ROUND_SECONDS):
+            with storage_errors(self._store.home):
+                while not self._stopping.wait(SUPERVISE_SECONDS):
                     self._make_round()
                 self._close_decks()
         except OrielError as error:
@@ -188,10 +191,10 @@ class Recorder:
     def _make_round(self) -> None:
         if self._store.index.is_lost():
             raise OrielError(f"The index of {self._store.home} was removed. The footage is intact: record again.")
-        self._room.tend(sum(status.bytes for status in self.status()))
+        self._quota.tend(sum(status.bytes for status in self.status()))
         with self._lock:
             if self._decks:
-                self._follower.start()
+                self._ocr_process.start()
             for deck in list(self._decks.values()):
                 stopping, cut_us = deck.claim.requests()
                 deck.supervise(cut_us)
@@ -210,12 +213,12 @@ class Recorder:
     def _close_decks(self) -> None:
         with self._lock, ExitStack() as closing:
             for deck in self._decks.values():
-                deck.stop_supplies()  # All at once, so that the decks end together.
+                deck.stop_sources()  # All at once, so that the decks end together.
                 closing.callback(self._close_deck, deck)
 
-    def _close_deck(self, deck: Deck) -> None:
+    def _close_deck(self, deck: DeckRecorder) -> None:
         del self._decks[deck.name]
-        with explained(self._store.home):
+        with storage_errors(self._store.home):
             deck.close()
         self._reported = {**self._reported, deck.name: deck.status()}
 
@@ -228,3 +231,59 @@ def _bgra(pixels: ArrayLike) -> Pixels:
         )
     Size(array.shape[1], array.shape[0]).checked()
     return np.asarray(cv2.cvtColor(array, _TO_BGRA[array.shape[2:]]))
+
+
+RESUME_BYTES = 2_000_000  # So that one keyframe does not pause it again.
+
+
+class DiskQuota:
+    def __init__(self, store: Store, limit_bytes: int) -> None:
+        self._store, self._limit_bytes = store, limit_bytes
+        self._round = threading.Thread()
+        self._round_at, self._round_bytes = -float("inf"), 0
+        self.shortage = self._shortage(margin_bytes=0)
+
+    def tend(self, written_bytes: int) -> None:
+        self.shortage = self._shortage(RESUME_BYTES if self.shortage else 0)
+        urgent = abs(written_bytes - self._round_bytes) >= self._limit_bytes // SEGMENTS_IN_LIMIT
+        if (urgent or time.monotonic() - self._round_at >= ROUND_SECONDS) and not self._round.is_alive():
+            self._round_at, self._round_bytes = time.monotonic(), written_bytes
+            # Removing much takes a while, and sources must go on being supervised.
+            self._round = threading.Thread(target=self._make_round, args=[urgent], name="oriel upkeep", daemon=True)
+            self._round.start()
+
+    def close(self, written_bytes: int) -> None:
+        if self._round.is_alive():
+            self._round.join()
+        if written_bytes - self._round_bytes >= self._limit_bytes // SEGMENTS_IN_LIMIT:
+            self._round_bytes = written_bytes
+            self._make_round(urgent=True)
+
+    def _shortage(self, margin_bytes: int) -> str | None:
+        return DISK_FULL if self._store.spare_bytes() < margin_bytes else None
+
+    def _make_round(self, urgent: bool) -> None:
+        with suppress(OSError, sqlite3.OperationalError):  # The decks report a failing disk, and this is tried again.
+            enforce_retention(self._store, self._limit_bytes, urgent=urgent)
+        release_freed_memory()  # Of a backlog that has cleared.
+
+
+class OcrProcess:
+    def __init__(self, home: Path, *, wanted: bool) -> None:
+        if wanted and not ocr.is_installed():
+            raise OrielError(f"read_text is on, but text cannot be read; {ocr.INSTALL}.")
+        self._home, self._wanted = home, wanted
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def start(self) -> None:
+        """Once there is a deck. It ends by itself when there is none, so a killed recorder leaves nothing behind."""
+        if self._wanted and not self._process:
+            command = [sys.executable, "-P", "-m", "oriel", "read", "--follow", "--home", str(self._home)]
+            idle = getattr(subprocess, "IDLE_PRIORITY_CLASS", 0)
+            nowhere = subprocess.DEVNULL
+            self._process = subprocess.Popen(command, stdin=nowhere, stdout=nowhere, creationflags=idle)
+
+    def stop(self) -> None:
+        if self._process:
+            self._process.terminate()
+            self._process.wait()

@@ -10,12 +10,12 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from oriel.errors import OrielError
+from oriel.base.errors import OrielError
+from oriel.base.text import quoted
 from oriel.settings import FILE_NAME
 from oriel.store import locks
 from oriel.store.files import private_file
-from oriel.store.store import explained
-from oriel.text import quoted
+from oriel.store.store import storage_errors
 
 TOKEN_FILE = "token"
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
@@ -24,7 +24,7 @@ LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 def store_token(home: Path) -> str:
     """Made on first use. All the servers of a store share it."""
     path = home / TOKEN_FILE
-    with explained(home), locks.hold(home / "locks" / TOKEN_FILE):
+    with storage_errors(home), locks.hold(home / "locks" / TOKEN_FILE):
         if not path.exists() or not path.stat().st_size:
             with private_file(path, "wb") as file:
                 file.write(secrets.token_urlsafe(32).encode())

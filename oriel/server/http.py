@@ -15,8 +15,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from oriel.looks.answer import Answer
 from oriel.server.access import TOKEN_FILE, KnownHosts, TokenRequired, refusal, store_token
+from oriel.server.audit import EXPLAINED, record_routes
 from oriel.server.listener import Listener
-from oriel.server.records import EXPLAINED, record_routes
 from oriel.server.tools import build_server
 from oriel.server.workers import Workers
 

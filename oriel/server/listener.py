@@ -11,8 +11,8 @@ from typing import Any
 import uvicorn
 from starlette.types import ASGIApp
 
-from oriel.errors import OrielError
-from oriel.text import quoted
+from oriel.base.errors import OrielError
+from oriel.base.text import quoted
 
 IDLE_SECONDS = 120  # Longer than a slow model's turn, so that an orchestrator keeps its connection.
 

@@ -7,9 +7,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from oriel.base.errors import OrielError
 from oriel.capture.spec import plan_decks
-from oriel.errors import OrielError
-from oriel.store import locks, serving, switches
+from oriel.store import flags, locks
 from oriel.store.store import Store
 from oriel.store.writers import live_writers
 
@@ -21,8 +21,8 @@ _DETACHED = 0x8000200 if sys.platform == "win32" else 0  # CREATE_NO_WINDOW and 
 
 def keep_recording(home: Path, decks: list[str]) -> None:
     names = {name.casefold() for name in plan_decks(decks)}
-    serving.failure_path(home).unlink(missing_ok=True)
-    wanted = serving.want_recording(home)
+    locks.failure_path(home).unlink(missing_ok=True)
+    wanted = locks.want_recording(home)
     threading.Thread(target=_watch, args=(home, names, wanted), name="oriel recording", daemon=True).start()
 
 
@@ -38,7 +38,7 @@ def _watch(home: Path, names: set[str], wanted: object) -> None:
 
 
 def _is_needed(home: Path, names: set[str]) -> bool:
-    if switches.is_on(home, "stopped") or locks.is_held(serving.recorder_lock(home)):
+    if flags.is_on(home, "stopped") or locks.is_held(locks.recorder_lock(home)):
         return False
     with Store(home) as store:
         return bool(names - {writer.name.casefold() for writer in live_writers(store)})
@@ -46,7 +46,7 @@ def _is_needed(home: Path, names: set[str]) -> bool:
 
 def _record(home: Path) -> int:
     """Apart from the server, whose whole process group a client may kill."""
-    command = [sys.executable, "-P", "-m", "oriel.record.served", str(home)]
+    command = [sys.executable, "-P", "-m", "oriel.record.daemon", str(home)]
     quiet = subprocess.DEVNULL
     return subprocess.call(
         command, stdin=quiet, stdout=quiet, stderr=quiet, cwd=home, start_new_session=True, creationflags=_DETACHED

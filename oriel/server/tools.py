@@ -13,8 +13,8 @@ from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 
 from oriel import __version__
-from oriel.errors import OrielError
-from oriel.looks.actions import ACTIONS
+from oriel.base.errors import OrielError
+from oriel.looks.arguments import ACTIONS
 from oriel.server.workers import Workers
 
 if TYPE_CHECKING:

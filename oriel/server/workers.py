@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar
 
-from oriel.looks.actions import ACTIONS
+from oriel.looks.arguments import ACTIONS
 
 if TYPE_CHECKING:
     from oriel.looks.eyes import Eyes

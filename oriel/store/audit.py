@@ -1,20 +1,98 @@
-"""The audit log. An answer is durably here before anyone is given it."""
+"""The audit log: answers, their pictures, and what the user had forgotten.
 
+An answer is durably here before anyone is given it. Each picture is stored once, in a rolling buffer from which the one
+least lately shown goes first. A removal is written before anything is erased, and reads obey it at once.
+"""
+
+import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from oriel import clock
-from oriel.errors import NotFound, OrielError
-from oriel.geometry import Box, Size
-from oriel.store.pictures import find_picture, keep_picture, remove_picture
-from oriel.store.removals import is_removed, removals_of
+from oriel.base import clock
+from oriel.base.errors import NotFound, OrielError
+from oriel.base.geometry import Box, Size
 from oriel.store.store import Store
+
+FOREVER_US = 2**62
 
 
 @dataclass(frozen=True)
-class Panel:
+class Removal:
+    session: int
+    deck: str
+    start_us: int
+    end_us: int
+    """Where footage takes up again."""
+
+    def covers(self, deck: str, at_us: int) -> bool:
+        return deck == self.deck and self.start_us <= at_us < self.end_us
+
+
+def removals_of(store: Store, session: int) -> list[Removal]:
+    sql = "SELECT session, deck, start_us, end_us FROM removals WHERE session = ? ORDER BY start_us"
+    return [Removal(*row) for row in store.audit.rows(sql, session)]
+
+
+def is_removed(store: Store, session: int, deck: str, start_us: int, end_us: int) -> bool:
+    """Whether any of this stretch, with both its ends, has been forgotten."""
+    sql = "SELECT 1 FROM removals WHERE session = ? AND deck = ? AND end_us > ? AND start_us <= ?"
+    return bool(store.audit.value(sql, session, deck, start_us, end_us))
+
+
+def keep_picture(store: Store, jpeg: bytes, look_id: int, limit_bytes: int) -> str:
+    """Returns its hash."""
+    sha256 = hashlib.sha256(jpeg).hexdigest()
+    with store.audit.transaction():
+        if store.audit.value("UPDATE pictures SET last_look = ? WHERE sha256 = ? RETURNING id", look_id, sha256):
+            return sha256
+        held = store.counter("picture_bytes")
+        # On a disk that is nearly full, the buffer stops growing.
+        room = min(limit_bytes, held + max(0, store.spare_bytes())) - len(jpeg)
+        sql = "SELECT sha256 FROM pictures WHERE NOT kept ORDER BY last_look LIMIT 1"
+        while held > room and (oldest := store.audit.value(sql)):
+            held -= remove_picture(store, oldest)
+        picture = store.audit.insert("pictures", sha256=sha256, bytes=len(jpeg), last_look=look_id)
+        store.audit.insert("jpegs", picture=picture, jpeg=jpeg)
+        _count(store, len(jpeg))
+    return sha256
+
+
+def find_picture(store: Store, sha256: str | None) -> bytes | None:
+    sql = "SELECT jpeg FROM pictures JOIN jpegs ON picture = id WHERE sha256 = ?"
+    jpeg: bytes | None = store.audit.value(sql, sha256)
+    return jpeg
+
+
+def remove_picture(store: Store, sha256: str | None) -> int:
+    """Returns the bytes that this frees in the buffer."""
+    with store.audit.transaction():
+        freed = int(store.audit.value("DELETE FROM pictures WHERE sha256 = ? RETURNING bytes * NOT kept", sha256) or 0)
+        _count(store, -freed)
+    return freed
+
+
+def set_picture_kept(store: Store, sha256: str | None, *, kept: bool) -> bool:
+    """A kept picture is outside the buffer. Returns whether the picture is there."""
+    with store.audit.transaction(durable=True):
+        sql = "UPDATE pictures SET kept = ?1 WHERE sha256 = ?2 AND kept != ?1 RETURNING bytes"
+        _count(store, (store.audit.value(sql, kept, sha256) or 0) * (-1 if kept else 1))
+        return bool(store.audit.value("SELECT 1 FROM pictures WHERE sha256 = ?", sha256))
+
+
+def damaged_pictures(store: Store) -> Iterator[str]:
+    for (sha256,) in store.audit.rows("SELECT sha256 FROM pictures"):
+        if (jpeg := find_picture(store, sha256)) and hashlib.sha256(jpeg).hexdigest() != sha256:
+            yield sha256
+
+
+def _count(store: Store, change: int) -> None:
+    store.audit.run("UPDATE counters SET value = value + ? WHERE name = 'picture_bytes'", change)
+
+
+@dataclass(frozen=True)
+class ShownFrame:
     """One frame that an answer showed or named. This is what a ref resolves to."""
 
     deck: str
@@ -57,7 +135,7 @@ class Look:
     client: str
     arguments: dict[str, Any]
     meta: dict[str, Any]
-    panels: list[Panel]
+    panels: list[ShownFrame]
     sha256: str | None = None
     quotes: Sequence[Quote] = ()
     bookmark: Sequence[Mark] | None = None
@@ -137,6 +215,6 @@ def total_spend(store: Store) -> tuple[int, int]:
     return looks, int(tokens)
 
 
-def _panel(fields: dict[str, Any]) -> Panel:
+def _panel(fields: dict[str, Any]) -> ShownFrame:
     boxes = {name: Box(*fields[name]) for name in ("view", "about", "place") if fields[name]}
-    return Panel(**{**fields, **boxes, "frame_size": Size(*fields["frame_size"])})
+    return ShownFrame(**{**fields, **boxes, "frame_size": Size(*fields["frame_size"])})

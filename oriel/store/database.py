@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from oriel.errors import OrielError
+from oriel.base.errors import OrielError
 from oriel.store import locks
 from oriel.store.files import private_file
 

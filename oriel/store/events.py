@@ -9,13 +9,15 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
-from oriel.clock import SECOND_US
+from oriel.base.clock import SECOND_US
+from oriel.base.errors import OrielError
+from oriel.base.text import quoted
 from oriel.store.audit import Mark
 from oriel.store.sessions import Deck
 from oriel.store.store import Store
 
 if TYPE_CHECKING:
-    from oriel.store.pages import Line
+    from oriel.store.ocr_cache import Line
 
 EventKind = Literal["gap", "scene", "flash", "shown", "said", "subtitle"]
 KINDS: tuple[EventKind, ...] = get_args(EventKind)
@@ -104,3 +106,63 @@ def events_after(store: Store, deck: Deck, marks: Sequence[Mark], highest: int, 
 
 def highest_id(store: Store) -> int:
     return int(store.index.value("SELECT max(id) FROM events") or 0)
+
+
+MOST_WORDS = 32
+
+
+class Unread(NamedTuple):
+    start_us: int
+    end_us: int
+    sound: bool = False
+
+
+def find_events(
+    store: Store, query: str, decks: Sequence[int] | None, since_wall_us: int, limit: int
+) -> list[tuple[int, Event]]:
+    """The lines that hold every word, each with its session, the last logged first."""
+    match = f"terms: ({_phrases(query)})"
+    if decks is not None:
+        match += f" AND deck: ({' OR '.join(map(str, [0, *decks]))})"
+    sql = """SELECT events.*, session FROM search CROSS JOIN events ON events.id = search.rowid
+        CROSS JOIN decks ON decks.id = events.deck CROSS JOIN sessions ON sessions.id = session
+        WHERE search MATCH ? AND ready AND (sessions.kind != 'recorded' OR started_us + at_us >= ?)
+        ORDER BY search.rowid DESC LIMIT ?"""
+    return [(row["session"], event_of(row)) for row in store.index.rows(sql, match, since_wall_us, limit)]
+
+
+def unread_of(store: Store, deck: int, horizon_us: int = 0) -> list[Unread]:
+    """Around all of a deck's footage whose text is unread, and whose sound is unheard."""
+    moments = """FROM moments INDEXED BY moments_unread
+        WHERE deck = ?1 AND shown_us >= ?2 AND read_us IS NOT shown_us AND weight"""
+    sql = f"""SELECT min(start_us), max(end_us), sound FROM (
+            SELECT (SELECT min(shown_us) {moments}) AS start_us, (SELECT max(shown_us) {moments}) AS end_us, 0 AS sound
+            UNION ALL SELECT start_us, end_us, 0 FROM unwatched WHERE deck = ?1
+            UNION ALL SELECT start_us, (SELECT max(end_us) FROM segments WHERE deck = ?1), 1
+                FROM unheard WHERE deck = ?1
+        ) WHERE start_us IS NOT NULL GROUP BY sound"""
+    return [Unread(*row) for row in store.index.rows(sql, deck, horizon_us)]
+
+
+def sessions_with_unread(store: Store, before: int, limit: int) -> list[int]:
+    """Newest first."""
+    sql = """SELECT DISTINCT session FROM decks WHERE session < ? AND (
+            EXISTS (
+                SELECT 1 FROM moments INDEXED BY moments_unread
+                WHERE deck = decks.id AND read_us IS NOT shown_us AND weight
+            ) OR id IN (SELECT deck FROM unwatched UNION SELECT deck FROM unheard)
+        ) ORDER BY session DESC LIMIT ?"""
+    return [row[0] for row in store.index.rows(sql, before, limit)]
+
+
+def _phrases(query: str) -> str:
+    """Each word in quotes, with nothing in it but letters and digits, so that no query is ever FTS5 syntax."""
+    phrases = [
+        " ".join(re.findall(r"[^\0-/:-@\[-`{-\x7f\ud800-\udfff]+", search_terms(word))) for word in query.split()
+    ]
+    phrases = [phrase for phrase in dict.fromkeys(phrases) if any(map(str.isalnum, phrase))]
+    if not 0 < len(phrases) <= MOST_WORDS:
+        raise OrielError(
+            f"query={quoted(query)} has {len(phrases)} words. Give 1 to {MOST_WORDS}; symbols are not searched."
+        )
+    return " ".join(f'"{phrase}"' for phrase in phrases)

@@ -7,18 +7,17 @@ from collections.abc import Iterator
 
 import av
 
-from oriel.clock import stamp
-from oriel.errors import OrielError
-from oriel.geometry import Size
+from oriel.base.clock import stamp
+from oriel.base.errors import OrielError
+from oriel.base.geometry import Size
+from oriel.base.memory import release_freed_memory
+from oriel.base.text import quoted
 from oriel.picture.bands import Banded, redrawn
 from oriel.picture.planes import Picture
-from oriel.store import newest
-from oriel.store.codec import Codec
-from oriel.store.decoder import MOST_THREADS, Decoder, Packet
-from oriel.store.memory import release_freed_memory
+from oriel.store import writers
+from oriel.store.codec import MOST_THREADS, Codec, Decoder, Packet
 from oriel.store.store import Store
 from oriel.store.timeline import Frame
-from oriel.text import quoted
 
 WARM_DECODERS = 2  # One for each deck of a pair. Each holds some 25 MB at 1080p.
 _DAMAGED = "the file is damaged"
@@ -72,7 +71,7 @@ class Footage:
         if not (writer := frame.deck.writer):
             return None
         name = frame.segment, frame.at_us
-        picture = self._newest.get(name) or newest.read_picture(writer.newest, *name)
+        picture = self._newest.get(name) or writers.read_picture(writer.newest, *name)
         if picture:
             with self._lock:
                 others = [(key, held) for key, held in self._newest.items() if key[0] != frame.segment]

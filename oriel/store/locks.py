@@ -1,6 +1,7 @@
 """Signs of life. The system releases a lock when its holder dies, which no row in a table can promise."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -45,3 +46,27 @@ def is_held(path: Path, *, even_shared: bool = False) -> bool:
     except portalocker.LockException:
         return True
     return False
+
+
+def want_recording(home: Path) -> BinaryIO:
+    """For as long as the file stays open, which the system sees to however the server ends."""
+    return hold(home / "locks" / "wanted", shared=True)
+
+
+def is_wanted(home: Path) -> bool:
+    return is_held(home / "locks" / "wanted", even_shared=True)
+
+
+def recorder_lock(home: Path) -> Path:
+    return home / "locks" / "served-recorder"
+
+
+def failure_path(home: Path) -> Path:
+    return home / "locks" / "served-failure"
+
+
+def last_failure(home: Path) -> str:
+    """Why the servers' recorder could not start, if it could not."""
+    with suppress(FileNotFoundError):
+        return failure_path(home).read_text(encoding="utf-8")
+    return ""

@@ -2,9 +2,9 @@
 
 import sqlite3
 
-from oriel.change.moment import Change, Findings, Moment, Tile
-from oriel.clock import SECOND_US
-from oriel.geometry import Box, Size
+from oriel.base.clock import SECOND_US
+from oriel.base.geometry import Box, Size
+from oriel.change.moment import Change, Detections, Moment, Tile
 from oriel.picture.planes import Picture
 from oriel.store.store import Store
 
@@ -21,14 +21,14 @@ class MomentWriter:
         self._index, self._deck = store.index, deck
         self._first_number = (store.index.value("SELECT max(number) FROM moments WHERE deck = ?", deck) or 0) + 1
 
-    def keep(self, findings: Findings) -> None:
-        if not (findings.changes or findings.moments):
+    def keep(self, detections: Detections) -> None:
+        if not (detections.changes or detections.moments):
             return
-        jpegs = {number: (*tile.box, tile.picture.jpeg(TILE_QUALITY)) for number, tile in findings.tiles.items()}
+        jpegs = {number: (*tile.box, tile.picture.jpeg(TILE_QUALITY)) for number, tile in detections.tiles.items()}
         with self._index.transaction():
-            changes = [(self._deck, change.at_us, *change.box, change.kind) for change in findings.changes]
+            changes = [(self._deck, change.at_us, *change.box, change.kind) for change in detections.changes]
             self._index.run_many("INSERT OR REPLACE INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)", changes)
-            for moment in findings.moments:
+            for moment in detections.moments:
                 row = self._upsert(moment)
                 if moment.number in jpegs:
                     self._index.run(

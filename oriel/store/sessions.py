@@ -4,7 +4,7 @@ import sqlite3
 from dataclasses import dataclass
 from typing import Literal
 
-from oriel import clock
+from oriel.base import clock
 from oriel.store.store import Store
 from oriel.store.writers import Writer
 
@@ -59,7 +59,7 @@ def create_session(
     kind: SessionKind,
     started_us: int,
     *,
-    origin_us: int | None = None,
+    epoch_us: int | None = None,
     fingerprint: str | None = None,
 ) -> int:
     """An import stays out of sight until it is marked ready."""
@@ -73,7 +73,7 @@ def create_session(
         name=name,
         kind=kind,
         started_us=started_us,
-        origin_us=origin_us,
+        origin_us=epoch_us,
         fingerprint=fingerprint,
         ready=kind == "recorded",
     )

@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, Self
 
-from oriel.errors import OrielError
-from oriel.store import schema, switches
+from oriel.base.clock import SYSTEM_CLOCK, Clock
+from oriel.base.errors import OrielError
+from oriel.store import flags, schema
 from oriel.store.database import Database
 from oriel.store.files import private_folder
 
@@ -18,14 +19,14 @@ _FAULTS = (OSError, sqlite3.DatabaseError)
 
 
 class Store:
-    def __init__(self, home: Path) -> None:
-        self.home = home
-        with explained(home):
+    def __init__(self, home: Path, clock: Clock = SYSTEM_CLOCK) -> None:
+        self.home, self.clock = home, clock
+        with storage_errors(home):
             private_folder(home)
             self.audit = Database(home / "audit.db", schema.AUDIT)
             weakref.finalize(self, self.audit.close)
             if not (home / "index.db").exists() and any((home / "footage").glob("*/*")):
-                switches.turn(home, "unindexed", on=True)
+                flags.turn(home, "unindexed", on=True)
             self.index = Database(home / "index.db", schema.INDEX)
             weakref.finalize(self, self.index.close)
 
@@ -55,14 +56,14 @@ class Store:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        with explained(self.home):
+        with storage_errors(self.home):
             self.close()
             if isinstance(error, _FAULTS):
                 raise error
 
 
 @contextmanager
-def explained(home: Path) -> Iterator[None]:
+def storage_errors(home: Path) -> Iterator[None]:
     """Turn a failing disk or database into a message for the user."""
     try:
         yield

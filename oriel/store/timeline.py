@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from oriel.store import newest
+from oriel.store import writers
 from oriel.store.sessions import Deck
 from oriel.store.store import Store
 
@@ -53,7 +53,7 @@ def newest_frame(store: Store, deck: Deck) -> Frame | None:
 def seen_us(frame: Frame) -> int:
     """When a deck's newest frame was last known to be current."""
     writer = frame.deck.writer
-    confirmed_us = newest.read_seen(writer.newest, frame.segment, frame.at_us) if writer else None
+    confirmed_us = writers.read_seen(writer.newest, frame.segment, frame.at_us) if writer else None
     return max(frame.segment_end_us, confirmed_us or 0)
 
 

@@ -12,9 +12,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from oriel.store.audit import Removal, is_removed
 from oriel.store.events import Event, log_events
 from oriel.store.files import private_file, sync_folder
-from oriel.store.removals import Removal, is_removed
 from oriel.store.sessions import NO_CODEC
 from oriel.store.store import Store
 
@@ -92,7 +92,7 @@ def blank_words(store: Store, segment: sqlite3.Row, removal: Removal) -> None:
 
 
 def blank_sound(store: Store, segment: sqlite3.Row, removal: Removal) -> None:
-    from oriel.sound import samples_in  # It loads FFmpeg, which opening a store must not.
+    from oriel.base.sound import samples_in  # It loads FFmpeg, which opening a store must not.
 
     path = (store.home / segment["path"]).with_suffix(SOUND_SUFFIX)
     with suppress(FileNotFoundError), path.open("r+b") as file:

@@ -13,17 +13,16 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route, Router
 from starlette.types import ASGIApp
 
+from oriel.ingest.opening import open_store
 from oriel.looks.answer import Answer
-from oriel.looks.browsing import browsing
-from oriel.looks.call import Call
-from oriel.looks.records import audited
+from oriel.looks.audit import audited
+from oriel.looks.context import Call, user_context
 from oriel.server.access import KnownHosts, TokenRequired
-from oriel.server.records import EXPLAINED, UNCACHED, record_routes
+from oriel.server.audit import EXPLAINED, UNCACHED, record_routes
 from oriel.settings import Settings
-from oriel.store import switches
-from oriel.store.store import explained
-from oriel.upkeep.opening import open_store
-from oriel.viewer import footage, trail
+from oriel.store import flags
+from oriel.store.store import storage_errors
+from oriel.viewer import audit, footage
 from oriel.viewer.query import Query
 
 STATIC = Path(__file__).with_name("static")
@@ -42,26 +41,26 @@ _PAGE_HEADERS = {
 
 def viewer_app(home: Path, settings: Settings, token: str, hosts: Sequence[str]) -> ASGIApp:
     settings = settings.model_copy(update={"history": None})  # It limits models, not the user.
-    opened = browsing(open_store(home))
+    opened = user_context(open_store(home))
 
     def current() -> Call:
         nonlocal opened
         if opened.store.index.is_lost():
-            opened = browsing(open_store(home))
+            opened = user_context(open_store(home))
         return opened
 
     def route(path: str, read: Callable[[Call, Query], object], method: str = "GET") -> Route:
         def endpoint(request: Request) -> Response:
-            with explained(home):
+            with storage_errors(home):
                 found = read(current(), Query.of(request))
             return found if isinstance(found, Response) else JSONResponse(found, headers=UNCACHED)
 
         return Route(path, endpoint, methods=[method])
 
     def record(look_id: int, detect: bool) -> Answer:
-        with explained(home):
+        with storage_errors(home):
             answer = audited(current().store, settings, look_id, detect=detect)
-        return replace(answer, meta=trail.with_ceiling(answer.meta))
+        return replace(answer, meta=audit.with_ceiling(answer.meta))
 
     api = [
         route("/status", footage.status),
@@ -71,8 +70,8 @@ def viewer_app(home: Path, settings: Settings, token: str, hosts: Sequence[str])
         route("/session", footage.session),
         route("/timeline", footage.marks),
         route("/frame", _frame),
-        route("/looks", partial(trail.looks, settings=settings)),
-        route("/spend", trail.spend),
+        route("/looks", partial(audit.looks, settings=settings)),
+        route("/spend", audit.spend),
         *record_routes(lambda look_id, detect: run_in_threadpool(record, look_id, detect)),
     ]
     files = [_file_route(path) for path in STATIC.iterdir() if path.suffix in _TYPES]
@@ -88,12 +87,12 @@ def _file_route(path: Path) -> Route:
 
 
 def _pause(call: Call, query: Query) -> object:
-    switches.turn(call.store.home, "paused", on=True)
+    flags.turn(call.store.home, "paused", on=True)
     return footage.status(call, query)
 
 
 def _resume(call: Call, query: Query) -> object:
-    switches.resume(call.store.home)
+    flags.resume(call.store.home)
     return footage.status(call, query)
 
 

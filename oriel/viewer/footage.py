@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from oriel.clock import to_seconds, to_us
-from oriel.errors import NotFound
-from oriel.geometry import Size
-from oriel.looks.call import Call
+from oriel.base.clock import to_seconds, to_us
+from oriel.base.errors import NotFound
+from oriel.base.geometry import Size
+from oriel.base.text import quoted
+from oriel.looks.context import Call
 from oriel.looks.notes import lacking_since
-from oriel.looks.selection import select_frame, select_session
-from oriel.store import switches, timeline
+from oriel.looks.select import select_frame, select_session
+from oriel.store import flags, timeline
 from oriel.store.sessions import Deck, Session, find_session, newest_sessions
 from oriel.store.writers import Writer
-from oriel.text import quoted
 from oriel.viewer.query import Query
 
 PAGE = 24
@@ -23,7 +23,7 @@ def status(call: Call, query: Query) -> dict[str, Any]:
     writers = call.writers()
     live = find_session(call.store, next((writer.session for writer in writers if writer.session), 0), writers)
     return {
-        "paused": switches.is_on(call.store.home, "paused"),
+        "paused": flags.is_on(call.store.home, "paused"),
         "session": live.entry() if live else None,
         "decks": [_live_deck(call, writer, live) for writer in writers],
         "last_look": call.store.audit.value("SELECT max(id) FROM looks"),

@@ -5,9 +5,9 @@ from typing import Annotated, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from starlette.requests import Request
 
-from oriel.errors import OrielError
-from oriel.geometry import MAX_SIDE
-from oriel.text import quoted
+from oriel.base.errors import OrielError
+from oriel.base.geometry import MAX_SIDE
+from oriel.base.text import quoted
 
 Id = Annotated[int, Field(ge=1, lt=2**53)]
 Seconds = Annotated[float, Field(ge=0, le=1e11)]

@@ -2,18 +2,17 @@
 
 from dataclasses import replace
 
-from oriel.clock import stamp
-from oriel.errors import OrielError
-from oriel.geometry import Box
+from oriel.base.clock import stamp
+from oriel.base.errors import OrielError
+from oriel.base.geometry import Box, Region
 from oriel.looks.arguments import CropArguments
-from oriel.looks.call import Call
+from oriel.looks.context import Call
 from oriel.looks.draft import Draft
 from oriel.looks.notes import frame_notes
-from oriel.looks.selection import Instant, shown_name
+from oriel.looks.select import Instant, shown_name
 from oriel.looks.worlds import WORLD, is_world
-from oriel.regions import Region
 from oriel.store import timeline
-from oriel.store.audit import Panel
+from oriel.store.audit import ShownFrame
 from oriel.store.timeline import Frame
 from oriel.world.changes import difference, look_alike
 from oriel.world.rays import GRID, IDS, RAY_AT
@@ -48,7 +47,7 @@ def crop(call: Call, arguments: CropArguments, instant: Instant, frame: Frame, r
     return Wording(call, scan, sector, draft).fitted()
 
 
-def news_since(call: Call, held: Panel, frame: Frame, region: Region | None) -> str | None:
+def news_since(call: Call, held: ShownFrame, frame: Frame, region: Region | None) -> str | None:
     """What differs from the frame that the caller has seen, or None if the cells and the pose read the same."""
     earlier = timeline.frame_at(call.store, frame.deck, held.at_us)
     if not (earlier and is_world(earlier)):
@@ -84,8 +83,8 @@ def ray_of(cell: int) -> int:
     return int(RAY_AT[divmod(cell, 100)])
 
 
-def panel_of(frame: Frame, view: Box = GRID.box, handle: str = "") -> Panel:
-    return Panel(frame.deck.name, frame.at_us, WORLD, GRID, view, view, handle=handle)
+def panel_of(frame: Frame, view: Box = GRID.box, handle: str = "") -> ShownFrame:
+    return ShownFrame(frame.deck.name, frame.at_us, WORLD, GRID, view, view, handle=handle)
 
 
 def _around(handle: str) -> Box:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from oriel.geometry import Box
+from oriel.base.geometry import Box
 from oriel.world.blocks import UNLOADED, Block, Position
 from oriel.world.scan import Scan, in_sight
 from oriel.world.state import MM, Pose, Whole

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from oriel.capture.pace import Pacer
-from oriel.capture.source import Grab, Window
+from oriel.capture.source import Grab, Pacer, Window
 from oriel.world.blocks import AIR, Block
 from oriel.world.picture import grab_of
 from oriel.world.pushing import state_of

@@ -4,15 +4,15 @@ import re
 
 import numpy as np
 
-from oriel.errors import OrielError
-from oriel.looks.call import Call
+from oriel.base.errors import OrielError
+from oriel.base.text import quoted
+from oriel.looks.arguments import Ref
+from oriel.looks.context import Call
 from oriel.looks.refs import resolve
-from oriel.looks.selection import shown_name
-from oriel.looks.values import Ref
+from oriel.looks.select import shown_name
 from oriel.looks.worlds import is_world
 from oriel.store import timeline
 from oriel.store.timeline import Frame
-from oriel.text import quoted
 from oriel.world.answers import ray_of
 from oriel.world.blocks import UNLOADED, Target
 from oriel.world.codes import codes_of

@@ -35,4 +35,4 @@ def grab_of(state: State) -> Grab:
     nearest = np.append(True, seen.last[:-1])
     bgra = np.array([[*bytes.fromhex(colour_of(kind))[::-1], 255] for kind in seen.kinds])[seen.kind]
     shaded = bgra * np.where(seen.of_block, 1 - DIMMING * np.minimum(seen.metres / REACH, 1), 1)[:, None]
-    return Grab((0.65 * shaded[nearest] + 0.35 * shaded[seen.last]).astype(np.uint8)[RAY_AT], rider=state)
+    return Grab((0.65 * shaded[nearest] + 0.35 * shaded[seen.last]).astype(np.uint8)[RAY_AT], payload=state)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from oriel.errors import OrielError
-from oriel.text import quoted
+from oriel.base.errors import OrielError
+from oriel.base.text import quoted
 from oriel.world.blocks import Block
 from oriel.world.state import MM, SIDE, Cube, Pose, State, Whole
 

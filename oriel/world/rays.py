@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from oriel.geometry import Size
+from oriel.base.geometry import Size
 from oriel.world.state import MM, REACH, SIDE, Whole
 
 GRID = Size(48, 37)

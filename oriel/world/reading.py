@@ -3,7 +3,7 @@
 from functools import lru_cache
 from itertools import islice
 
-from oriel.picture.rider import rider_in
+from oriel.picture.payload import payload_in
 from oriel.store.footage import FootageGone, packets_from
 from oriel.store.store import Store
 from oriel.store.timeline import Frame
@@ -14,7 +14,7 @@ from oriel.world.state import State
 def scan_at(store: Store, frame: Frame) -> Scan:
     count = frame.number - frame.keyframe + 1
     try:
-        run = tuple(rider_in(packet.data) for packet in islice(packets_from(store, frame, frame.keyframe), count))
+        run = tuple(payload_in(packet.data) for packet in islice(packets_from(store, frame, frame.keyframe), count))
     except FileNotFoundError:
         run = ()
     if len(run) < count:

@@ -5,13 +5,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from oriel.clock import stamp, to_seconds, to_us
+from oriel.base.clock import stamp, to_seconds, to_us
 from oriel.looks.arguments import ReplayArguments
-from oriel.looks.call import Call
+from oriel.looks.context import Call
 from oriel.looks.draft import Draft
 from oriel.looks.fitting import longest
 from oriel.looks.notes import window_notes
-from oriel.looks.selection import Instant, select_frame, shown_name
+from oriel.looks.select import Instant, select_frame, shown_name
 from oriel.looks.worlds import is_world
 from oriel.store import timeline
 from oriel.store.sessions import Deck

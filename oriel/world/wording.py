@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from oriel.geometry import Box
-from oriel.looks.call import Call
+from oriel.base.geometry import Box
+from oriel.base.text import quoted
+from oriel.looks.context import Call
 from oriel.looks.draft import Draft
 from oriel.looks.fitting import longest
-from oriel.text import quoted
 from oriel.world.blocks import AIR, UNLOADED, Block
 from oriel.world.codes import codes_of
 from oriel.world.picture import colour_of

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from oriel import Eyes, Recorder
-from oriel.looks.actions import ACTIONS
-from tests.helpers import numbered
-from tests.rig_http import serving, site
+from oriel.looks.arguments import ACTIONS
+from tests.support.helpers import numbered
+from tests.support.http import serving, site
 
 HERE = Path(__file__).parent
 INSTALLED = HERE.parents[1] / ".interop"

@@ -13,9 +13,9 @@ import numpy as np
 from oriel import Eyes, Recorder, import_video
 from oriel.store import schema
 from oriel.world import AIR, Block
-from tests.clips import H264, counting, ffmpeg
-from tests.helpers import numbered, oriel
-from tests.writing import screen
+from tests.support.clips import H264, counting, ffmpeg
+from tests.support.helpers import numbered, oriel
+from tests.support.writing import screen
 
 
 def fill(home):

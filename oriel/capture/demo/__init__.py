@@ -2,8 +2,7 @@
 
 from oriel.capture.demo.canvas import Canvas
 from oriel.capture.demo.scene import SIZE, scene_at
-from oriel.capture.pace import Pacer
-from oriel.capture.source import Grab, Window
+from oriel.capture.source import Grab, Pacer, Window
 
 
 class DemoSource:

@@ -6,8 +6,8 @@ from functools import cache, lru_cache
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
+from oriel.base.geometry import Box, Size
 from oriel.capture.source import joined
-from oriel.geometry import Box, Size
 
 _SHADOW_BLUR = 14
 

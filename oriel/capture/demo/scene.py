@@ -3,8 +3,8 @@
 import re
 from functools import cache, lru_cache
 
+from oriel.base.geometry import Box, Size
 from oriel.capture.demo.canvas import Gradient, Panel, Shadow, Shape, Text
-from oriel.geometry import Box, Size
 
 SIZE = Size(1920, 1080)
 LOOP_S = 24

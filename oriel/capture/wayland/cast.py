@@ -15,13 +15,12 @@ from pathlib import Path
 
 import numpy as np
 
+from oriel.base.clock import SECOND_US, steady_us
+from oriel.base.geometry import Size
 from oriel.capture.feed import Arrivals, Feed, Intake
-from oriel.capture.pace import Pacer
-from oriel.capture.source import Grab, SourceUnavailable
+from oriel.capture.source import Grab, Pacer, SourceUnavailable
 from oriel.capture.spec import SourceSpec
 from oriel.capture.wayland.portal import MONITOR, WINDOW, ScreenCast
-from oriel.clock import SECOND_US, steady_us
-from oriel.geometry import Size
 from oriel.picture.planes import Pixels
 
 _LAUNCHER = "gst-launch-1.0"

@@ -8,9 +8,9 @@ from typing import Any
 import xcffib
 from xcffib import composite, damage, randr, shm, xfixes, xproto
 
-from oriel.capture.choices import Monitor
+from oriel.base.geometry import Box, Size
+from oriel.capture.desktop import Monitor
 from oriel.capture.source import SourceUnavailable
-from oriel.geometry import Box, Size
 
 _EXTENSIONS = {
     "Composite": (composite.key, (0, 4)),

@@ -9,11 +9,11 @@ import numpy as np
 import xcffib
 from xcffib import damage, xproto
 
+from oriel.base.clock import SECOND_US, steady_us
+from oriel.base.geometry import Box, Size
+from oriel.base.memory import memory_file
 from oriel.capture.source import NO_DAMAGE, SourceUnavailable, joined
 from oriel.capture.x11.display import Display
-from oriel.clock import SECOND_US, steady_us
-from oriel.geometry import Box, Size
-from oriel.memfd import memory_file
 from oriel.picture.planes import Pixels
 
 _ALL_PLANES = 0xFFFFFFFF

@@ -5,15 +5,13 @@ from typing import Any
 
 from xcffib import composite, xproto
 
-from oriel.capture.choices import choose_window
-from oriel.capture.pace import Pacer
-from oriel.capture.source import Grab, SourceUnavailable, Window, joined
-from oriel.capture.trail import WindowTrail
+from oriel.base.clock import steady_us
+from oriel.base.geometry import Box, Size
+from oriel.capture.desktop import WindowTrail, choose_window
+from oriel.capture.source import Grab, Pacer, SourceUnavailable, Window, joined
 from oriel.capture.x11.display import Display
 from oriel.capture.x11.mirror import Mirror
 from oriel.capture.x11.windows import WindowTracker
-from oriel.clock import steady_us
-from oriel.geometry import Box, Size
 
 
 class X11Window:

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import xcffib
 from xcffib import xproto
 
+from oriel.base.geometry import Box
 from oriel.capture.source import Window
 from oriel.capture.x11.display import Display, outer_box
-from oriel.geometry import Box
 
 _NAMING = ("_NET_WM_NAME", "WM_NAME", "WM_CLASS", "WM_TRANSIENT_FOR", "WM_STATE")
 _FRAME_DEPTH = 3  # How far inside its frame a window manager may put a program's window.

@@ -1,0 +1,134 @@
+"""`ChangeDetector`: takes a deck's frames as they come, and reports its changes and moments."""
+
+from functools import reduce
+
+from oriel.base.clock import to_us
+from oriel.base.geometry import Box
+from oriel.change.activity import Activity
+from oriel.change.collector import MomentCollector
+from oriel.change.diff import Differ, Sample
+from oriel.change.messages import Messages
+from oriel.change.moment import Change, Detections
+from oriel.change.noise import NoiseFilter
+from oriel.change.scenes import Scenes
+from oriel.picture.planes import Picture
+
+SAMPLE_US = to_us(0.085)  # Frames that come faster are skipped. At 10 fps none is, and a 0.3 s flash is seen thrice.
+SKIPPED_AREA = 100_000  # An exact frame with less damage is cheap, and is never skipped.
+
+
+class ChangeDetector:
+    """Each call returns what has been found since the last. `exact` says that the pixels carry no noise."""
+
+    def __init__(self, exact: bool) -> None:
+        self._exact = exact
+        self._collector = MomentCollector()
+        self._run: _Stages | None = None
+        self._skipped: tuple[Sample, Box] | None = None
+        self._next_us = 0
+        self._due_us: int | None = None
+
+    def see(self, picture: Picture, at_us: int, damage: Box | None = None) -> Detections:
+        """Take a new frame. `damage`, if given, holds every pixel that differs from the frame before."""
+        sample, whole = Sample(picture, at_us), picture.size.box
+        damage = whole if damage is None else damage.overlap(whole)
+        if self._run and not self._run.continues(picture):
+            self._end(at_us)
+        if self._run is None:
+            self._collector.note(Change(at_us, "scene", whole))
+            self._run = _Stages(self._collector, sample, self._exact)
+            self._next_us = at_us + SAMPLE_US
+        elif damage.area:
+            if self._skipped and at_us - self._skipped[0].at_us >= SAMPLE_US:
+                self._catch_up()  # It stayed long enough to count.
+            self._skipped = sample, damage.union(self._skipped[1]) if self._skipped else damage
+            if self._exact and at_us < self._next_us:
+                self._flush_early(damage, at_us)
+        return self._advance(at_us, force=True)
+
+    def idle(self, at_us: int) -> Detections:
+        """Say that the last frame is still current."""
+        return self._advance(at_us, force=False)
+
+    def finish(self, at_us: int) -> Detections:
+        """End everything that is open, at the end of the footage or before a gap in it."""
+        self._end(at_us)
+        return self._collector.hand_over()
+
+    def _flush_early(self, damage: Box, at_us: int) -> None:
+        """An exact frame may be the last for a while, so its change cannot wait for the next sample."""
+        if self._run and damage.area >= SKIPPED_AREA and self._run.large_change:
+            self._collector.note(Change(at_us, "motion", damage))
+        else:
+            self._next_us = at_us
+
+    def _advance(self, at_us: int, force: bool) -> Detections:
+        if self._skipped and at_us >= self._next_us:
+            self._catch_up()
+            force = True
+        if self._run and not self._skipped and (force or (self._due_us is not None and at_us >= self._due_us)):
+            self._due_us = self._run.settle(at_us)
+        return self._collector.hand_over()
+
+    def _catch_up(self) -> None:
+        if self._run and self._skipped:
+            self._run.see(*self._skipped)
+            self._next_us = self._skipped[0].at_us + SAMPLE_US
+        self._skipped = None
+
+    def _end(self, at_us: int) -> None:
+        self._catch_up()
+        if self._run:
+            self._run.finish(at_us)
+        self._run = None
+
+
+class _Stages:
+    """Follows an unbroken run of frames of one size."""
+
+    def __init__(self, collector: MomentCollector, first: Sample, exact: bool) -> None:
+        self._collector = collector
+        self._last = first
+        self.large_change = False
+        """Whether the last sample had news over a large area."""
+        self._differ = Differ(first, exact)
+        self._noise = NoiseFilter(self._differ.step)
+        self._scenes = Scenes(collector, first)
+        self._activity = Activity(collector, first)
+        self._messages = Messages(collector, first)
+
+    def continues(self, picture: Picture) -> bool:
+        last = self._last.picture
+        return (picture.y.shape, picture.cb.shape) == (last.y.shape, last.cb.shape)
+
+    def see(self, sample: Sample, damage: Box) -> None:
+        self.settle(sample.at_us - SAMPLE_US)  # Footage with a variable rate has no frames while the picture is still.
+        difference = self._differ.compare(sample, damage)
+        kind = self._scenes.see(sample, difference)
+        self._messages.see(sample, difference, cut=kind == "scene")
+        if kind == "scene":
+            self._activity.finish(sample.at_us)
+            self._activity = Activity(self._collector, sample)
+            news = [reduce(Box.union, difference.boxes)]
+            self._collector.note(Change(sample.at_us, "scene", news[0]))
+        else:
+            news = self._noise.news(difference.boxes, self._last, sample)
+            self._activity.see(sample, news, kind == "motion")
+        self.large_change = any(box.area >= SKIPPED_AREA for box in news)
+        self._last = sample
+
+    def settle(self, at_us: int) -> int | None:
+        """Report what has come to rest by `at_us`, and say when something next may."""
+        if late := self._noise.overdue(at_us):
+            self._activity.see(self._last, late, False)
+        self._messages.hold(at_us)
+        self._messages.settle(at_us, self._activity.moving)
+        self._scenes.settle(at_us)
+        self._activity.settle(at_us)
+        dues = (part.due_us for part in (self._noise, self._messages, self._scenes, self._activity))
+        return min((due_us for due_us in dues if due_us is not None), default=None)
+
+    def finish(self, at_us: int) -> None:
+        self._messages.finish(at_us, self._activity.moving)
+        self._scenes.finish(at_us)
+        self._activity.finish(at_us)

@@ -1,0 +1,1 @@
+"""Filling the index: change detection, importing files, and rebuilding what was lost."""

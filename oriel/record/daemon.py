@@ -1,0 +1,51 @@
+"""The one recorder that `oriel serve --record` starts for all servers. Run as a module, with the store's folder."""
+
+import sys
+import time
+from pathlib import Path
+
+from oriel.base.errors import OrielError
+from oriel.base.memory import share_heap
+from oriel.capture.spec import plan_decks
+from oriel.record.recorder import Recorder
+from oriel.settings import load_settings
+from oriel.store import flags, locks
+from oriel.store.files import private_file
+from oriel.store.store import Store
+from oriel.store.writers import live_writers
+
+LINGER_SECONDS = 10  # Clients restart their servers, and the recording should not break each time.
+
+
+def record_for_servers(home: Path) -> None:
+    with Store(home) as store:
+        running = {writer.name.casefold() for writer in live_writers(store)}
+        planned = plan_decks(load_settings(home).decks)
+        absent = {name: specs for name, specs in planned.items() if name.casefold() not in running}
+        if not absent or flags.is_on(store.home, "stopped") or not locks.is_wanted(home):
+            return
+        with Recorder(absent, home=home, brief=True) as recorder:
+            locks.failure_path(home).unlink(missing_ok=True)
+            wanted_at = time.monotonic()
+            while not flags.is_on(store.home, "stopped") and not recorder.wait(1):
+                if locks.is_wanted(home):
+                    wanted_at = time.monotonic()
+                elif time.monotonic() - wanted_at > LINGER_SECONDS:
+                    return
+
+
+def main(home: Path) -> None:
+    if not (lock := locks.try_hold(locks.recorder_lock(home))):
+        return
+    share_heap()
+    with lock:
+        try:
+            record_for_servers(home)
+        except OrielError as error:
+            with private_file(locks.failure_path(home), "wb") as file:
+                file.write(str(error).encode(errors="replace"))
+            sys.exit(1)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,28 @@
+"""Flags on a store. Each is a file, so it outlives any process and any database, and costs nothing to check."""
+
+from pathlib import Path
+from typing import Literal
+
+from oriel.store.files import private_file, sync_folder
+
+Flag = Literal["paused", "stopped", "unindexed"]
+
+
+def is_on(home: Path, flag: Flag) -> bool:
+    return (home / flag).exists()
+
+
+def turn(home: Path, flag: Flag, *, on: bool) -> None:
+    if on == is_on(home, flag):
+        return
+    if on:
+        private_file(home / flag, "ab").close()
+    else:
+        (home / flag).unlink(missing_ok=True)
+    sync_folder(home)
+
+
+def resume(home: Path) -> None:
+    """End a pause, and let servers record again."""
+    turn(home, "paused", on=False)
+    turn(home, "stopped", on=False)

@@ -1,0 +1,53 @@
+"""`check`: verifying a store, and rebuilding what can be rebuilt."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from pathlib import Path
+
+from oriel.base.clock import stamp
+from oriel.base.text import quoted
+from oriel.ingest.rebuild import index_strays
+from oriel.store import locks
+from oriel.store.audit import damaged_pictures
+from oriel.store.maintenance.erasure import finish_removals
+from oriel.store.maintenance.salvage import damaged_frames, settle_segments
+from oriel.store.store import Store, storage_errors
+
+
+def check_store(home: Path, report: Callable[[str], None]) -> list[str]:
+    """Reports each repair, and returns what is still wrong."""
+    with storage_errors(home):
+        if (home / "audit.db").exists() and not _is_sound(home / "audit.db"):
+            return [f"{home / 'audit.db'} is damaged. Restore it, or move it away to start a new audit log."]
+        if (home / "index.db").exists() and not _is_sound(home / "index.db"):
+            (home / "index.db").unlink()
+            report("The index was damaged, and is being rebuilt from the footage.")
+    with Store(home) as store, locks.hold(store.lock_path("upkeep")):
+        settle_segments(store)
+        problems = index_strays(store, report)
+        finish_removals(store)
+        problems += _footage_problems(store)
+        return problems + [f"The picture with hash {sha256} is damaged." for sha256 in damaged_pictures(store)]
+
+
+def _is_sound(path: Path) -> bool:
+    try:
+        with closing(sqlite3.connect(path)) as database:
+            return bool(database.execute("PRAGMA integrity_check(1)").fetchone()[0] == "ok")
+    except sqlite3.OperationalError:  # Locked or forbidden, which says nothing about the file.
+        raise
+    except sqlite3.DatabaseError:
+        return False
+
+
+def _footage_problems(store: Store) -> Iterator[str]:
+    sql = "SELECT segments.*, session, name FROM segments JOIN decks ON decks.id = deck WHERE state = 'closed'"
+    for segment in store.index.rows(sql):
+        span = f"from {stamp(segment['start_us'])} to {stamp(segment['end_us'])}"
+        about = f"Session {segment['session']}, deck {quoted(segment['name'])}, {span}"
+        try:
+            if damaged := sum(1 for _ in damaged_frames(store, segment)):
+                yield f"{about}: {damaged} frames of {segment['path']} are damaged."
+        except FileNotFoundError:
+            yield f"{about}: {segment['path']} is missing."

@@ -1,0 +1,96 @@
+"""The rolling buffer: recorded and cached footage goes oldest first. What the user kept or imported never does."""
+
+import json
+from dataclasses import dataclass
+
+from oriel.base import clock
+from oriel.store.maintenance.salvage import discard_if_empty, discard_segment
+from oriel.store.store import Store
+
+BRIEF_US = 24 * 3600 * clock.SECOND_US
+TILES_US = 3600 * clock.SECOND_US
+ROW_BYTES = 160  # Of index for each frame, with its changes.
+SEGMENTS_IN_LIMIT = 16
+"""A recorder keeps each segment, and what it writes between two rounds, to this fraction of the limit."""
+
+_ROLLING = "ready AND sessions.kind != 'imported' AND sessions.id NOT IN (SELECT value FROM json_each(?))"
+_FOOTAGE = "segments JOIN decks ON decks.id = segments.deck JOIN sessions ON sessions.id = session"
+# By id, which no step of the clock upsets. But a file cached during a recording is older than the rest of that.
+_OLDEST_FIRST = """coalesce((SELECT max(id) FROM sessions AS file WHERE file.id > session AND file.kind = 'cached'
+    AND file.started_us - sessions.started_us BETWEEN 0 AND start_us), session), session DESC, start_us"""
+_TEXT_BYTES = "SELECT total(text_bytes) FROM decks WHERE session = ?"
+_BYTES = f"bytes + {ROW_BYTES} * coalesce((SELECT max(number) FROM frames WHERE segment = segments.id), 0)"
+
+
+@dataclass(frozen=True)
+class Usage:
+    rolling_bytes: int
+    lasting_bytes: int
+    """Of what was kept or imported."""
+    picture_bytes: int
+    oldest_wall_us: int | None
+    """How far back recorded footage goes."""
+
+
+def usage(store: Store) -> Usage:
+    kept = _kept(store)
+    lasting = store.index.value(f"SELECT total({_BYTES}) FROM {_FOOTAGE} WHERE NOT ({_ROLLING})", kept)
+    sql = f"SELECT total(text_bytes) FROM sessions JOIN decks ON session = sessions.id WHERE NOT ({_ROLLING})"
+    lasting += store.index.value(sql, kept)
+    oldest_us = store.index.value("SELECT min(wall_us) FROM segments")
+    return Usage(_rolling_bytes(store, kept), int(lasting), store.counter("picture_bytes"), oldest_us)
+
+
+def set_kept(store: Store, session: int, *, kept: bool) -> None:
+    with store.audit.transaction(durable=True):
+        store.audit.run(
+            "INSERT OR IGNORE INTO kept VALUES (?)" if kept else "DELETE FROM kept WHERE session = ?", session
+        )
+
+
+def roll_over(store: Store, limit_bytes: int) -> None:
+    kept, now_us = _kept(store), clock.wall_us()
+    closed = f"SELECT segments.id, session, {_BYTES} FROM {_FOOTAGE} WHERE {_ROLLING} AND state = 'closed'"
+    for segment, session, _ in store.index.rows(f"{closed} AND wall_us < ? AND brief", kept, now_us - BRIEF_US):
+        _roll(store, segment, session)
+    store.index.run(
+        """DELETE FROM tiles WHERE moment IN (SELECT moment FROM tiles JOIN moments ON moments.id = moment
+        JOIN decks ON decks.id = deck JOIN sessions ON sessions.id = session
+        WHERE sessions.kind = 'recorded' AND started_us + shown_us < ?)""",
+        now_us - TILES_US,
+    )
+    # Short of the limit by what may be written before the next round.
+    while (excess := _rolling_bytes(store, kept) - limit_bytes * (1 - 2 / SEGMENTS_IN_LIMIT)) > 0:
+        if not (oldest := store.index.rows(f"{closed} ORDER BY {_OLDEST_FIRST} LIMIT 256", kept)):
+            break
+        for segment, session, size in oldest:
+            text = store.index.value(_TEXT_BYTES, session)  # Of a microphone, this outweighs the segment itself.
+            _roll(store, segment, session)
+            if (excess := excess - size - (text - store.index.value(_TEXT_BYTES, session))) <= 0:
+                break
+    store.index.shrink()
+
+
+def _roll(store: Store, segment: int, session: int) -> None:
+    # The user may have imported this cached file since it was listed. Whichever is marked first stands.
+    sql = """UPDATE segments SET state = 'going' WHERE id = ?
+        AND (SELECT kind FROM sessions WHERE id = ?) != 'imported' RETURNING id"""
+    if store.index.value(sql, segment, session):
+        discard_segment(store, segment)
+        discard_if_empty(store, session)
+
+
+def _rolling_bytes(store: Store, kept: str) -> int:
+    footage = store.index.value(f"SELECT total({_BYTES}) FROM {_FOOTAGE} WHERE {_ROLLING}", kept)
+    detections = store.index.value(
+        f"""SELECT total({ROW_BYTES} + length(signature) + coalesce(length(jpeg), 0))
+        FROM sessions JOIN decks ON session = sessions.id JOIN moments ON deck = decks.id
+        LEFT JOIN tiles ON moment = moments.id WHERE {_ROLLING}""",
+        kept,
+    )
+    sql = f"SELECT total(text_bytes) FROM sessions JOIN decks ON session = sessions.id WHERE {_ROLLING}"
+    return int(footage + detections + store.index.value(sql, kept))
+
+
+def _kept(store: Store) -> str:
+    return json.dumps([row[0] for row in store.audit.rows("SELECT session FROM kept")])

@@ -1,0 +1,168 @@
+"""Cameras, and the logic for macOS and Windows. lavfi and fakes stand in for the hardware and the systems."""
+
+import importlib
+import sys
+import threading
+from contextlib import closing, nullcontext
+from dataclasses import replace
+from functools import partial
+from types import SimpleNamespace
+from unittest.mock import MagicMock
+
+import av
+import numpy as np
+import pytest
+
+from oriel.base.geometry import Box
+from oriel.capture import camera, feed
+from oriel.capture.camera import Camera, choose_camera
+from oriel.capture.desktop import Monitor, choose_window
+from oriel.capture.polled import Listed, PolledScreen, PolledWindow
+from oriel.capture.source import Grab, SourceUnavailable, Window
+from tests.support import rigs
+from tests.support.capture import GREEN, opened, where
+
+CAMERAS = [Camera("FaceTime HD Camera", "0"), Camera("Cam Link 4K", "1"), Camera("Cam", "2")]
+
+
+def plug_in(monkeypatch, picture: str, **driver) -> None:
+    monkeypatch.setattr(camera, "list_cameras", lambda: [Camera("Webcam", f"{picture},realtime")])
+    monkeypatch.setattr(camera, "_driver", partial(replace, camera.DRIVERS["linux"], format="lavfi", **driver))
+
+
+@pytest.mark.parametrize(("wanted", "device"), [("", "0"), ("link", "1"), ("cam", "2"), ("1", "1")])
+def test_a_camera_is_chosen_by_any_part_of_its_name(wanted, device):
+    assert choose_camera(CAMERAS, wanted).device == device
+
+
+def test_a_missing_camera_lists_the_others():
+    with pytest.raises(SourceUnavailable, match=r"'Brio'.*'Cam Link 4K'"):
+        choose_camera(CAMERAS, "Brio")
+    with pytest.raises(SourceUnavailable, match="No camera was found"):
+        choose_camera([], "")
+
+
+def test_screens_and_microphones_are_not_listed_as_cameras(monkeypatch):
+    listing = [("0", "Webcam", "video"), ("1", "Capture screen 0", "video"), ("0", "Microphone", "audio")]
+    devices = [av.DeviceInfo(name, description, False, [kind]) for name, description, kind in listing]
+    monkeypatch.setattr(av, "enumerate_input_devices", lambda _: devices)
+    assert camera.list_cameras() == [Camera("Webcam", "0")]
+
+
+def test_a_cameras_dark_first_frames_are_skipped(monkeypatch):
+    monkeypatch.setattr(camera, "WARM_UP_S", rigs.PATIENCE_S)
+    plug_in(monkeypatch, f"color={GREEN:#08x}:r=30,drawbox=c=black:t=fill:enable='lt(n,15)'")
+    with opened("camera") as source:
+        assert where(source.read(), GREEN).all()
+
+
+def test_a_camera_in_a_dark_room_still_opens(monkeypatch):
+    monkeypatch.setattr(camera, "WARM_UP_S", 0.1)
+    plug_in(monkeypatch, "color=black:r=30")
+    with opened("camera") as source:
+        assert where(source.read(), 0).all()
+
+
+def test_a_refused_mode_gives_way_to_the_next_and_unplugging_is_a_drop(monkeypatch):
+    plug_in(monkeypatch, f"color={GREEN:#08x}:r=30:d=0.5", modes=lambda _: [{"graph": "nonsense"}, {}])
+    with pytest.raises(SourceUnavailable, match="'Webcam' has stopped"), opened("camera") as source:
+        rigs.eventually(lambda: not source.read())
+
+
+def test_an_idle_reader_gets_the_newest_frame_and_no_other_is_converted(monkeypatch):
+    monkeypatch.setattr(feed, "_CURRENT_S", rigs.PATIENCE_S)
+    converted, sent = [], threading.Event()
+
+    def convert(number: int) -> Grab:
+        converted.append(number)
+        return Grab(np.zeros((2, 2, 4), np.uint8))
+
+    def arrivals(stop):
+        yield from (partial(convert, number) for number in range(5))
+        sent.set()
+        stop.wait()
+
+    with closing(feed.Feed(feed.Intake(arrivals, "silent"), 60)) as source:
+        sent.wait()
+        source.read()
+    assert converted == [4]
+
+
+def test_a_frame_that_has_grown_old_is_not_handed_out(monkeypatch):
+    monkeypatch.setattr(feed, "_CURRENT_S", -1)
+    monkeypatch.setattr(feed, "STALL_S", 0.05)
+
+    def arrivals(stop):
+        yield partial(pytest.fail, "converted")
+        stop.wait()
+
+    with closing(feed.Feed(feed.Intake(arrivals, "silent"), 60)) as source, pytest.raises(SourceUnavailable):
+        source.read()
+
+
+def test_a_whole_title_beats_a_program_which_beats_part_of_a_title():
+    names = [
+        ("Steam", "helper"),
+        ("Library", "Steam"),
+        ("Steam sale - Firefox", "firefox"),
+        ("News - Firefox", "firefox"),
+    ]
+    windows = {handle: Window(*name, Box(0, 0, 1, 1)) for handle, name in enumerate(names)}
+    assert choose_window(windows, "steam") == 0
+    assert choose_window({1: windows[1], 2: windows[2]}, "steam") == 1
+    assert choose_window(windows, "- firefox") == 3
+
+
+def retina(*listings: dict[int, Listed]) -> SimpleNamespace:
+    """A second monitor of 100x50 points and twice as many pixels, whose windows change with each listing."""
+    return SimpleNamespace(
+        monitors=lambda: [Monitor(Box(-100, 0, 0, 50), False), Monitor(Box(0, 0, 80, 60), True)],
+        windows=iter(listings).__next__,
+        grab_screen=lambda box: np.zeros((2 * box.size.height, 2 * box.size.width, 4), np.uint8),
+        grab_window=lambda _: np.zeros((20, 20, 4), np.uint8),
+    )
+
+
+def test_polled_windows_are_in_pixels_and_cover_all_that_happened_around_the_grab(monkeypatch):
+    monkeypatch.setattr("oriel.capture.desktop.LINGER_US", 10**9)
+    vault = Window("Vault", "KeePass", Box(-90, 10, -80, 20))
+    menu = Listed(Window("", "KeePass", Box(-20, 0, -10, 5)), ordinary=False)
+    moved = replace(vault, box=vault.box.moved(30, 0))
+    screen = PolledScreen(retina({1: Listed(vault, True), 2: menu}, {1: Listed(moved, True)}), 2, 60)
+    assert screen.read().pixels.shape == (100, 200, 4)
+    boxes = {window.box for window in screen.windows() if window.title == "Vault"}
+    assert boxes == {Box(20, 20, 100, 40), Box(80, 20, 100, 40), Box(160, 0, 180, 10)}
+
+
+def test_a_polled_window_that_closes_is_a_drop():
+    game = {7: Listed(Window("Game", "game", Box(0, 0, 10, 10)), True)}
+    with pytest.raises(SourceUnavailable, match="closed or hidden"):
+        PolledWindow(retina(game, game, {}), "game", 60).read()
+
+
+@pytest.fixture
+def macos(monkeypatch):
+    quartz = MagicMock()
+    monkeypatch.setitem(sys.modules, "Quartz", quartz)
+    monkeypatch.setitem(sys.modules, "objc", SimpleNamespace(autorelease_pool=nullcontext))
+    yield importlib.import_module("oriel.capture.macos")
+    del sys.modules["oriel.capture.macos"]
+
+
+def test_a_missing_macos_permission_is_named_unless_titles_prove_that_it_is_there(macos):
+    untitled = {"kCGWindowLayer": 0, "kCGWindowOwnerPID": 1}
+    menu_bar = {"kCGWindowLayer": 24, "kCGWindowOwnerPID": 2, "kCGWindowName": "Menubar"}
+    macos.Quartz.CGPreflightScreenCaptureAccess.return_value = False
+    macos.Quartz.CGWindowListCopyWindowInfo.return_value = [menu_bar, untitled]
+    with pytest.raises(SourceUnavailable, match="Privacy & Security > Screen Recording"):
+        macos.MacDesktop()
+    macos.Quartz.CGWindowListCopyWindowInfo.return_value = [untitled | {"kCGWindowName": "Inbox"}]
+    macos.MacDesktop()
+    macos.Quartz.CGRequestScreenCaptureAccess.assert_called_once()
+
+
+def test_the_padding_of_macos_rows_is_left_out(macos):
+    answers = {"BitsPerPixel": 32, "Width": 3, "Height": 2, "BytesPerRow": 16}
+    macos.Quartz.configure_mock(**{f"CGImageGet{name}.return_value": value for name, value in answers.items()})
+    macos.Quartz.CGDataProviderCopyData.return_value = bytes(range(32))
+    assert macos.MacDesktop().grab_window(1)[..., 0].tolist() == [[0, 4, 8], [16, 20, 24]]

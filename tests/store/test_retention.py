@@ -1,0 +1,146 @@
+"""The rolling limits, what is kept from them, and how far back a model may see."""
+
+import json
+import random
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+
+from oriel import Eyes, OrielError, Recorder, import_video
+from oriel.base import clock
+from tests.support.helpers import mounted, number_in, numbered, oriel, pixels
+
+HOUR_US = 3600 * clock.SECOND_US
+
+
+def heavy(number):
+    """A numbered frame that takes some 20 kB."""
+    frame = numbered(number)
+    frame[:40] = np.random.default_rng(number).integers(0, 256, frame[:40].shape)
+    return frame
+
+
+def record(home, count, **options):
+    with Recorder(home=home, **options) as recorder:
+        for number in range(count):
+            recorder.push("screen", heavy(number), at=number / 10)
+    return recorder.session
+
+
+def limit(home, **settings):
+    home.mkdir(exist_ok=True)
+    (home / "oriel.toml").write_text("".join(f'{name} = "{value}"\n' for name, value in settings.items()))
+
+
+def listed(home):
+    with Eyes(home) as eyes:
+        return [session["id"] for session in eyes.sessions().meta["sessions"]]
+
+
+def test_footage_rolls_oldest_first_but_not_what_was_kept_or_imported(home, tmp_path):
+    limit(home, footage_limit="2MB")
+    kept, rolled = record(home, 10), record(home, 10)
+    with Eyes(home) as eyes:
+        look = eyes.frame(session=rolled)
+        (tmp_path / "still.jpg").write_bytes(look.jpeg)
+        imported = import_video(tmp_path / "still.jpg", home)
+        oriel("keep", "--session", kept)
+        long = record(home, 250)
+        assert listed(home) == [long, imported, kept]
+        assert number_in(eyes.frame(session=long)) == 249
+        assert number_in(eyes.frame(session=kept, at=0)) == 0
+        with pytest.raises(OrielError, match="starts at"):
+            eyes.frame(session=long, at=0)
+        with pytest.raises(OrielError, match="gone"):
+            eyes.frame(ref=look.look_id)
+        assert eyes.audit(look.look_id).jpeg == look.jpeg
+    assert 0.5e6 < sum(path.stat().st_size for path in home.glob(f"footage/{long}/*")) <= 2e6
+    status = json.loads(oriel("status", "--json").stdout)
+    assert status["footage"]["bytes"] <= status["footage"]["limit"] == 2_000_000
+    assert status["oldest"]
+
+
+def test_what_a_server_recorded_lasts_a_day_even_with_no_recorder_running(home, monkeypatch):
+    own, served, kept = record(home, 2), record(home, 2, brief=True), record(home, 2, brief=True)
+    oriel("keep", "--session", kept)
+    now_us = clock.wall_us()
+    monkeypatch.setattr("oriel.ingest.opening.ROUND_SECONDS", 0)
+    monkeypatch.setattr(clock, "wall_us", lambda: now_us + 23 * HOUR_US)
+    assert listed(home) == [kept, served, own]
+    monkeypatch.setattr(clock, "wall_us", lambda: now_us + 24 * HOUR_US)
+    assert listed(home) == [kept, own]
+    assert not (home / "footage" / str(served)).exists()
+
+
+def test_audited_pictures_roll_but_text_cost_and_hash_stay(home):
+    limit(home, picture_limit="1MB")
+    record(home, 70)
+    with Eyes(home) as eyes:
+        first, kept = eyes.frame(at=0), eyes.frame(at=0.1)
+        oriel("keep", "--look", kept.look_id)
+        answers = [eyes.frame(at=number / 10) for number in range(2, 70)]
+        records = [eyes.audit(answer.look_id) for answer in answers]
+        assert 0.9e6 < sum(len(record.jpeg or b"") for record in records) <= 1e6
+        assert records[-1].jpeg == answers[-1].jpeg
+        assert eyes.audit(kept.look_id).jpeg == kept.jpeg
+        rolled = eyes.audit(first.look_id)
+    assert rolled.jpeg is None
+    assert rolled.meta.items() >= first.meta.items()
+    assert rolled.meta["sha256"]
+
+
+def test_eight_servers_reading_while_footage_rolls_get_the_right_frame_or_a_refusal(home):
+    def read(mount):
+        rng, outcomes = random.Random(mounts.index(mount)), set()
+        while not done.is_set():
+            number = rng.randint(max(0, newest[0] - 70), newest[0])
+            try:
+                assert number_in(mount.call("frame", at=number / 10)) == number
+                outcomes.add("frame")
+            except OrielError as error:
+                assert "starts at" in str(error) or "missing" in str(error)
+                outcomes.add("refusal")
+        return outcomes
+
+    limit(home, footage_limit="1MB", picture_limit="1MB")
+    done, newest = threading.Event(), [0]
+    with Recorder(home=home) as recorder, ExitStack() as stack, ThreadPoolExecutor(8) as pool:
+        recorder.push("screen", heavy(0), at=0)
+        mounts = [stack.enter_context(mounted(home)) for _ in range(8)]
+        list(pool.map(lambda mount: mount.call("frame"), mounts))
+        readers = [pool.submit(read, mount) for mount in mounts]
+        stack.callback(done.set)
+        for number in range(1, 120):
+            recorder.push("screen", heavy(number), at=number / 10)
+            newest[0] = number
+        done.set()
+        assert set().union(*(reader.result() for reader in readers)) == {"frame", "refusal"}
+    assert "sound" in oriel("check").stdout
+
+
+def test_history_limits_how_far_back_a_model_sees(home, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(clock, "wall_us", lambda now=clock.wall_us: now() - HOUR_US)
+        old = record(home, 2)
+        with Eyes(home) as eyes:
+            old_look = eyes.frame()
+    secret = np.full((180, 320, 3), (255, 0, 0), np.uint8)
+    with Recorder(home=home) as recorder, Eyes(home) as eyes, mounted(home, "--history", "1m") as mount:
+        for at, frame in ((0, numbered(0)), (915, secret), (916, numbered(1)), (990, numbered(2)), (1000, numbered(2))):
+            recorder.push("screen", frame, at=at)
+        look = eyes.frame(at=915)
+        assert number_in(mount.call("frame", at=950)) == 1  # It was still showing a minute ago.
+        for arguments in ({"at": 915.5}, {"ref": look.look_id}, {"session": old}, {"ref": old_look.look_id}):
+            for tool in ("frame", "crop"):
+                with pytest.raises(OrielError):
+                    mount.call(tool, **arguments)
+        for seconds in (20, 120):
+            replay = mount.call("replay", seconds=seconds)
+            assert not (np.abs(pixels(replay).astype(int) - (255, 0, 0)).max(axis=2) < 9).any()
+            assert "915" not in replay.text
+        assert [session["id"] for session in mount.call("sessions").meta["sessions"]] == [recorder.session]
+        with pytest.raises(Exception, match="as far back"):
+            mount.read_resource(f"oriel://look/{old_look.look_id}")

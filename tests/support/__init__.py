@@ -1,0 +1,1 @@
+"""The rigs and generated footage that the tests and the benchmarks share."""

@@ -1,0 +1,1 @@
+"""Generated footage with messages planted on it, and a reader to find them again."""
