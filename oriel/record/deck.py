@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from oriel.base import clock
+from oriel.base.clock import stamp, to_us
 from oriel.base.errors import OrielError
 from oriel.capture.source import Grab
 from oriel.capture.spec import SourceSpec
@@ -55,7 +55,7 @@ class LiveSession:
                 self.epoch_us = self._store.index.value("SELECT origin_us FROM sessions WHERE id = ?", writer.session)
                 return writer.session
         self.epoch_us = steady_us
-        started_us = clock.wall_us() - (clock.steady_us() - steady_us)
+        started_us = self._store.clock.wall_us() - (self._store.clock.steady_us() - steady_us)
         # A model reads this name, and has no use for the user's folders.
         sources = (Path(source).name if Path(source).is_absolute() else source for *_, source in self._waiting)
         name = ",".join(dict.fromkeys(sources))
@@ -97,7 +97,7 @@ class DeckRecorder:
     def __init__(self, context: RecorderContext, name: str, source: str, fps: float | None) -> None:
         self.context, self.name = context, name
         self.claim = context.live_session.claim(name, source, fps)
-        self._stale_after_us = clock.to_us(stale_after_seconds(fps)) if fps else None
+        self._stale_after_us = to_us(stale_after_seconds(fps)) if fps else None
         self._writer: DeckWriter | None = None
         self._lock = threading.RLock()
 
@@ -158,19 +158,17 @@ class PushedDeck(DeckRecorder):
             if self._writer and (self.context.pause_reason() or self._writer.must_cut(FOREVER_US)):
                 self._writer.interrupt()
             elif self._writer and self._on_the_clock:
-                self._writer.settle(clock.steady_us() - self.context.live_session.epoch_us)
+                self._writer.settle(self.context.store.clock.steady_us() - self.context.live_session.epoch_us)
 
     def push(self, grab: Grab, at_us: int | None) -> None:
         with self._lock:
             if self.context.pause_reason():
                 return
-            steady_us, self._on_the_clock = clock.steady_us(), at_us is None
+            steady_us, self._on_the_clock = self.context.store.clock.steady_us(), at_us is None
             if at_us is not None:
                 if self._writer and at_us <= self._writer.seen_us:
-                    last = clock.stamp(self._writer.seen_us)
-                    raise OrielError(
-                        f"A frame at {clock.stamp(at_us)} is not after the last, at {last}. Push in order."
-                    )
+                    last = stamp(self._writer.seen_us)
+                    raise OrielError(f"A frame at {stamp(at_us)} is not after the last, at {last}. Push in order.")
                 with storage_errors(self.context.store.home):
                     self.context.live_session.deck(self.name, steady_us - at_us)
                 steady_us = self.context.live_session.epoch_us + at_us
@@ -189,7 +187,7 @@ class SourceDeck(DeckRecorder):
             SourceSupervisor(
                 spec,
                 context.settings.fps,
-                context.store.home,
+                context.store,
                 Privacy.of(context.settings, name, spec.default_deck),
                 self,
             )

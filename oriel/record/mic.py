@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oriel.base import clock
-from oriel.base.clock import SECOND_US
+from oriel.base.clock import SECOND_US, whole_ms
 from oriel.base.errors import OrielError
 from oriel.base.sound import INSTALL, RATE, Samples, can_transcribe, duration_us, quietest_cut
 from oriel.capture.microphone import open_microphone
@@ -46,11 +45,11 @@ class LiveTranscriber:
         """`at_us` is when the last sample came. Nothing from `cut_us` or before may stay in an open segment."""
         self._held, self._now_us = np.concatenate([self._held, samples]), at_us
         if self._segment is None:
-            self._open(max(self._done_us, clock.whole_ms(at_us - duration_us(len(self._held)))))
+            self._open(max(self._done_us, whole_ms(at_us - duration_us(len(self._held)))))
         recent = self._held[-(RECENT + len(samples)) :]
         speech = speech_in(recent)
         self._speaking |= bool(speech)
-        if cut_us is not None and self._began_us <= cut_us < clock.whole_ms(at_us):
+        if cut_us is not None and self._began_us <= cut_us < whole_ms(at_us):
             self.close()
             self._open(self._done_us)
         elif len(self._held) >= LONGEST:
@@ -71,17 +70,17 @@ class LiveTranscriber:
         self._segment, self._speaking = None, False
 
     def _open(self, start_us: int) -> None:
-        wall_us = clock.wall_us() - clock.steady_us() + self._epoch_us + start_us
+        wall_us = self._store.clock.wall_us() - self._store.clock.steady_us() + self._epoch_us + start_us
         self._segment = open_transcript(self._store, self._deck, start_us, wall_us=wall_us, **vars(self._provenance))
         self._began_us = self._done_us = start_us
 
     def _settle(self, count: int) -> None:
         """Be done with the first samples. Times count back from the newest, so a sound card's clock cannot drift."""
         assert self._segment
-        start_us = max(self._done_us, clock.whole_ms(self._now_us - duration_us(len(self._held))))
+        start_us = max(self._done_us, whole_ms(self._now_us - duration_us(len(self._held))))
         heard, self._held = self._held[:count], self._held[count:]
         said = self._transcriber.transcribe(heard, start_us) if self._speaking else []
-        until_us = clock.whole_ms(self._now_us - duration_us(len(self._held)))
+        until_us = whole_ms(self._now_us - duration_us(len(self._held)))
         self._done_us = max(self._done_us + 1000, until_us, *(one.end_us + 1000 for one in said))
         if said:
             keep_words(self._store, self._segment, [Event(self._deck, "said", *one) for one in said])
@@ -168,7 +167,8 @@ class MicDeck(DeckRecorder):
                     return
                 parts.append(part)
                 if sum(map(len, parts)) >= PIECE:
-                    self._pieces.put(_Piece(np.concatenate(parts), clock.steady_us(), spec is not self._specs[0]))
+                    steady_us = self.context.store.clock.steady_us()
+                    self._pieces.put(_Piece(np.concatenate(parts), steady_us, spec is not self._specs[0]))
                     parts, self._trouble = [], None
 
     def _transcribe(self) -> None:

@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oriel.base import clock
+from oriel.base.clock import SYSTEM_CLOCK, Clock, to_us
 from oriel.base.errors import OrielError
 from oriel.base.geometry import Size
 from oriel.base.home import find_home
@@ -46,7 +46,8 @@ class Recorder:
 
     Each source is `[NAME=]SOURCE`, as on the command line. It returns once there is a frame to look at, and raises
     `OrielError` if no source can be opened. With no sources, it records only what is pushed. `brief` footage lasts
-    a day at most. `read_text` has a process of low priority read the text of what is recorded.
+    a day at most. `read_text` has a process of low priority read the text of what is recorded. `clock`
+    gives frames their times.
     """
 
     def __init__(
@@ -57,6 +58,7 @@ class Recorder:
         fps: float | None = None,
         brief: bool = False,
         read_text: bool | None = None,
+        clock: Clock = SYSTEM_CLOCK,
     ) -> None:
         home = find_home(home)
         self.settings = load_settings(home, fps=fps, read_text=read_text)
@@ -65,7 +67,7 @@ class Recorder:
         )
         check_masks(self.settings, planned)
         self._ocr_process = OcrProcess(home, wanted=self.settings.read_text)
-        self._store = open_store(home)
+        self._store = open_store(home, clock)
         self._quota = DiskQuota(self._store, self.settings.footage_limit)
         self._context = RecorderContext(self._store, LiveSession(self._store), self.settings, brief, self._pause_reason)
         self._decks: dict[str, DeckRecorder] = {}
@@ -128,7 +130,7 @@ class Recorder:
                 raise OrielError(f"Deck {deck} is recorded from a source. Push to another name.")
             if target.source != source:
                 raise OrielError(f"Deck {deck} cannot hold both pictures and a world. Push to another name.")
-            target.push(grab, None if at is None else clock.to_us(at))
+            target.push(grab, None if at is None else to_us(at))
 
     def status(self) -> list[DeckStatus]:
         return list({**self._reported, **{deck.name: deck.status() for deck in list(self._decks.values())}}.values())

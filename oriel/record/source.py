@@ -7,10 +7,8 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Protocol
 
-from oriel.base import clock
 from oriel.base.errors import OrielError
 from oriel.capture.backends import open_source
 from oriel.capture.source import Source, SourceDeclined
@@ -18,6 +16,7 @@ from oriel.capture.spec import SourceSpec
 from oriel.record.compare import Comparer, FrameDiff, size_of
 from oriel.record.privacy import Privacy
 from oriel.store.segments import Provenance
+from oriel.store.store import Store
 from oriel.store.writers import stale_after_seconds
 
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.25, 5.0
@@ -35,12 +34,13 @@ class FrameSink(Protocol):
 
 
 class SourceSupervisor:
-    def __init__(self, spec: SourceSpec, fps: float, state_dir: Path, privacy: Privacy, sink: FrameSink) -> None:
+    def __init__(self, spec: SourceSpec, fps: float, store: Store, privacy: Privacy, sink: FrameSink) -> None:
         self.spec = spec
         self.trouble: str | None = None
         """Why it is not delivering, once it has failed."""
         self.delivered = self.ended = False
-        self._open: Callable[[], Source] = lambda: open_source(spec, fps, state_dir)
+        self._open: Callable[[], Source] = lambda: open_source(spec, fps, store.home)
+        self._clock = store.clock
         self._stall_seconds = STALL_PATIENCES * stale_after_seconds(fps)
         self._privacy, self._sink = privacy, sink
         self._threads: list[threading.Thread] = []
@@ -107,7 +107,7 @@ class SourceSupervisor:
         while True:
             self._deadline = time.monotonic() + self._stall_seconds
             grab = source.read()
-            steady_us = clock.steady_us()
+            steady_us = self._clock.steady_us()
             if retired.is_set():
                 return
             if grab is None:
