@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from oriel.base import clock
 from oriel.base.errors import OrielError
 from oriel.base.home import find_home
 from oriel.base.text import quoted
@@ -189,7 +188,7 @@ def _create(
     progress: Progress,
 ) -> int:
     _check_room(store, original, original.size)
-    name, started_us = name_of(original.path), clock.wall_us()
+    name, started_us = name_of(original.path), store.clock.wall_us()
     session = create_session(store, name, kind, started_us, fingerprint=fingerprint)
     path = store.session_folder(session) / UNFINISHED
     try:

@@ -6,9 +6,9 @@ from pathlib import Path
 from oriel.base.clock import SYSTEM_CLOCK, Clock
 from oriel.base.errors import OrielError
 from oriel.store import flags, locks
-from oriel.store.maintenance.erasure import finish_removals
+from oriel.store.maintenance.erasure import recover
 from oriel.store.maintenance.retention import roll_over
-from oriel.store.maintenance.salvage import settle_segments, unsettled_segments
+from oriel.store.maintenance.salvage import settle_segments
 from oriel.store.store import Store, storage_errors
 
 ROUND_SECONDS = 60
@@ -26,14 +26,6 @@ def open_store(home: Path, clock: Clock = SYSTEM_CLOCK) -> Store:
         store.close()
         raise
     return store
-
-
-def recover(store: Store) -> None:
-    """Finish what dead processes left half done."""
-    if unsettled_segments(store) or store.audit.value("SELECT 1 FROM removals WHERE NOT done"):
-        with locks.hold(store.lock_path("upkeep")):
-            settle_segments(store)
-            finish_removals(store)
 
 
 def enforce_retention(store: Store, limit_bytes: int, *, urgent: bool = False) -> None:

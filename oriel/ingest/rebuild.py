@@ -14,11 +14,12 @@ from oriel.base.geometry import Size
 from oriel.change.detector import ChangeDetector
 from oriel.ingest.importer import reindex_import
 from oriel.picture.video import picture_of
-from oriel.store import flags
+from oriel.store import flags, locks
 from oriel.store.audit import Removal, removals_of
 from oriel.store.events import log_events
-from oriel.store.maintenance.erasure import erase
-from oriel.store.maintenance.salvage import discard_if_empty
+from oriel.store.maintenance.check import check_contents, check_databases
+from oriel.store.maintenance.erasure import erase, finish_removals
+from oriel.store.maintenance.salvage import discard_if_empty, settle_segments
 from oriel.store.moments import MomentWriter
 from oriel.store.packets import is_import
 from oriel.store.segments import END_MARK, recorded_codec
@@ -27,6 +28,17 @@ from oriel.store.store import Store
 from oriel.store.transcripts import SUFFIX, entries_of, words_of
 
 _EXACT_SOURCES = ("screen", "window", "demo", "pushed")
+
+
+def check_store(home: Path, report: Callable[[str], None]) -> list[str]:
+    """Verify a store and rebuild what can be rebuilt. Reports each repair, and returns what is still wrong."""
+    if problems := check_databases(home, report):
+        return problems
+    with Store(home) as store, locks.hold(store.lock_path("upkeep")):
+        settle_segments(store)
+        problems = index_strays(store, report)
+        finish_removals(store)
+        return problems + check_contents(store)
 
 
 def index_strays(store: Store, report: Callable[[str], None]) -> list[str]:

@@ -133,7 +133,7 @@ class DeckWriter:
         return stepped or at_us - segment.start_us >= SEGMENT_US or segment.bytes >= self._segment_bytes
 
     def _wall_us(self, at_us: int) -> int:
-        return clock.wall_us() - clock.steady_us() + self._epoch_us + at_us
+        return self._store.clock.wall_us() - self._store.clock.steady_us() + self._epoch_us + at_us
 
 
 class _OpenSegment:

@@ -180,13 +180,25 @@ def find_bookmark(store: Store, action: str, look_id: int | None = None) -> tupl
 def find_look(store: Store, look_id: int) -> Look:
     row = store.audit.row("SELECT * FROM looks WHERE id = ?", look_id) if 0 < look_id < 2**62 else None
     if not row:
-        last = store.audit.value("SELECT max(id) FROM looks")
+        last = last_look_id(store)
         known = f"the latest is {last}" if last else "this store has none yet"
         raise NotFound(f"There is no look {look_id}; {known}. Use a look_id that an answer printed.")
     panels = [_panel(fields) for fields in json.loads(row["panels"])]
     return Look(
         row["asked_us"], row["client"], json.loads(row["arguments"]), json.loads(row["meta"]), panels, row["sha256"]
     )
+
+
+def last_look_id(store: Store) -> int | None:
+    look_id: int | None = store.audit.value("SELECT max(id) FROM looks")
+    return look_id
+
+
+def looks_during(store: Store, session: int, start: float, end: float, slot_us: int) -> list[tuple[int, float]]:
+    """The id and `at` of the last look in each slot of a stretch. Like `at`, the stretch is in seconds."""
+    sql = """SELECT max(id), json_extract(meta, '$.at') AS at FROM looks
+        WHERE session = ? AND at BETWEEN ? AND ? GROUP BY CAST(at * 1e6 / ? AS INTEGER)"""
+    return [(look_id, at) for look_id, at in store.audit.rows(sql, session, start, end, slot_us)]
 
 
 def recent_looks(store: Store, limit: int) -> list[Look]:
@@ -202,7 +214,7 @@ def forget_look(store: Store, look_id: int) -> None:
     """Its picture and all its words go. Its cost and hash stay, with the record that the rest was removed."""
     look, notice = find_look(store, look_id), f"look {look_id} was forgotten by the user"
     meta = {name: look.meta[name] for name in ("look_id", "action", "session", "decks", "at", "cost")}
-    meta |= {"text": notice, "digest": notice, "notes": [], "forgotten": clock.iso(clock.wall_us())}
+    meta |= {"text": notice, "digest": notice, "notes": [], "forgotten": clock.iso(store.clock.wall_us())}
     with store.audit.transaction():
         remove_picture(store, look.sha256)
         sql = "UPDATE looks SET meta = ?, arguments = '{}', panels = '[]' WHERE id = ?"

@@ -66,6 +66,18 @@ def moments_during(store: Store, deck: int, start_us: int, end_us: int) -> list[
     return [_moment(row) for row in rows]
 
 
+def count_moments(store: Store, deck: int, start_us: int, end_us: int) -> int:
+    sql = "SELECT count(*) FROM moments WHERE deck = ? AND began_us BETWEEN ? AND ?"
+    return int(store.index.value(sql, deck, start_us, end_us))
+
+
+def moments_begun(store: Store, deck: int, start_us: int, end_us: int, slot_us: int | None = None) -> list[Moment]:
+    """In the order shown. With `slot_us`, only the weightiest of each kind in each slot of that length."""
+    sql = """SELECT *, max(weight) FROM moments WHERE deck = ? AND began_us BETWEEN ? AND ?
+        GROUP BY coalesce(began_us / ?, id), kind ORDER BY shown_us, id"""
+    return [_moment(row) for row in store.index.rows(sql, deck, start_us, end_us, slot_us)]
+
+
 def flashes_ending(store: Store, deck: int, after_us: int, until_us: int) -> list[Moment]:
     sql = """SELECT * FROM moments WHERE deck = ?1 AND began_us BETWEEN ?2 AND ?4
         AND kind = 'flash' AND ended_us > ?3 AND ended_us <= ?4"""
@@ -98,6 +110,13 @@ def stored_tile(store: Store, deck: int, moment: Moment) -> Tile | None:
     sql = "SELECT tiles.* FROM moments JOIN tiles ON moment = id WHERE deck = ? AND number = ? AND shown_us = ?"
     row = store.index.row(sql, deck, moment.number, moment.shown_us)
     return Tile(_box(row), Picture.from_jpeg(row["jpeg"])) if row else None
+
+
+def next_undetected(store: Store, deck: int, from_us: int) -> tuple[int, int] | None:
+    """The first stretch that reaches past this time and awaits change detection, or else the first of all."""
+    sql = "SELECT start_us, end_us FROM unwatched WHERE deck = ?1 ORDER BY end_us <= ?2, start_us LIMIT 1"
+    row = store.index.row(sql, deck, from_us)
+    return (row["start_us"], row["end_us"]) if row else None
 
 
 def _moment(row: sqlite3.Row) -> Moment:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from oriel.base import clock
 from oriel.store.store import Store
-from oriel.store.writers import Writer
+from oriel.store.writers import Writer, live_session_id
 
 SessionKind = Literal["recorded", "imported", "cached"]
 NO_CODEC = ""
@@ -91,6 +91,28 @@ def find_session(store: Store, number: int, writers: list[Writer]) -> Session | 
     return _session(store, row, writers) if row else None
 
 
+def find_live_session(store: Store, writers: list[Writer]) -> Session | None:
+    number = live_session_id(writers)
+    return find_session(store, number, writers) if number else None
+
+
+def session_epoch_us(store: Store, session: int) -> int:
+    """The steady clock at a live session's time 0."""
+    return int(store.index.value("SELECT origin_us FROM sessions WHERE id = ?", session))
+
+
+def session_note(store: Store, session: int) -> str | None:
+    note: str | None = store.index.value("SELECT note FROM sessions WHERE id = ?", session)
+    return note
+
+
+def session_of_original(store: Store, identity: str) -> int | None:
+    """The session made from this very file, if the file has not changed since."""
+    sql = "SELECT session FROM originals JOIN sessions ON id = session WHERE identity = ? AND ready"
+    session: int | None = store.index.value(sql, identity)
+    return session
+
+
 def newest_sessions(
     store: Store, writers: list[Writer], limit: int, before: int | None = None, *, cached: bool = True
 ) -> list[Session]:
@@ -120,14 +142,14 @@ def time_ago(store: Store, session: Session, span_us: int) -> int:
         return session.end_us - span_us
     sql = """SELECT wall_us - start_us FROM segments JOIN decks ON decks.id = deck WHERE session = ?
         ORDER BY start_us DESC LIMIT 1"""
-    return clock.wall_us() - span_us - int(store.index.value(sql, session.id) or session.started_us)
+    return store.clock.wall_us() - span_us - int(store.index.value(sql, session.id) or session.started_us)
 
 
 def recorded_since(store: Store, writers: list[Writer], span_us: int) -> list[tuple[Session, int]]:
     """The sessions with footage from this long ago or later, each with the session time from which."""
     sql = """SELECT DISTINCT session FROM segments JOIN decks ON decks.id = deck
         WHERE wall_us + end_us - start_us >= ?"""
-    numbers = {row[0] for row in store.index.rows(sql, clock.wall_us() - span_us)}
+    numbers = {row[0] for row in store.index.rows(sql, store.clock.wall_us() - span_us)}
     numbers |= {writer.session for writer in writers if writer.session}
     sessions = [session for number in sorted(numbers) if (session := find_session(store, number, writers))]
     return [(session, max(0, time_ago(store, session, span_us))) for session in sessions]
@@ -151,5 +173,5 @@ def _session(store: Store, row: sqlite3.Row, writers: list[Writer]) -> Session:
     ]
     end_us = max((deck.end_us for deck in decks), default=0)
     if writing:
-        end_us = max(end_us, clock.whole_ms(clock.steady_us() - row["origin_us"]))
+        end_us = max(end_us, clock.whole_ms(store.clock.steady_us() - row["origin_us"]))
     return Session(row["id"], row["name"], row["kind"], row["started_us"], end_us, bool(writing), decks, row["note"])

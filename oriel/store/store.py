@@ -4,7 +4,7 @@ import shutil
 import sqlite3
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Literal, Self
 
@@ -36,6 +36,14 @@ class Store:
 
     def counter(self, name: Literal["look", "session", "picture_bytes"]) -> int:
         return int(self.audit.value("SELECT value FROM counters WHERE name = ?", name))
+
+    def transaction(self, *, durable: bool = False) -> AbstractContextManager[None]:
+        """Make several changes to the index all or nothing. A durable one survives a power cut."""
+        return self.index.transaction(durable=durable)
+
+    def index_is_lost(self) -> bool:
+        """Whether the index has been deleted or replaced since the store was opened."""
+        return self.index.is_lost()
 
     def spare_bytes(self) -> int:
         """The disk's free space, less a reserve that Oriel leaves alone."""
@@ -77,3 +85,8 @@ def storage_errors(home: Path) -> Iterator[None]:
             f"The store at {home} cannot be used: {reason}. Check its disk space and permissions, or choose another "
             "with --home."
         ) from error
+
+
+def ignoring_failed_writes() -> AbstractContextManager[None]:
+    """For a write that can be done without, or tried again, if the disk is full or a database is busy."""
+    return suppress(sqlite3.OperationalError)

@@ -50,6 +50,12 @@ def newest_frame(store: Store, deck: Deck) -> Frame | None:
     return frame_at(store, deck, 2**62)
 
 
+def footage_end_us(store: Store, deck: int) -> int | None:
+    """None if the deck has no footage."""
+    end_us: int | None = store.index.value("SELECT max(end_us) FROM segments WHERE deck = ?", deck)
+    return end_us
+
+
 def seen_us(frame: Frame) -> int:
     """When a deck's newest frame was last known to be current."""
     writer = frame.deck.writer

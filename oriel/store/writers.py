@@ -141,6 +141,11 @@ def live_writers(store: Store) -> list[Writer]:
     return [writer for writer in writers if locks.is_held(_lock_path(store, writer.id))]
 
 
+def live_session_id(writers: list[Writer]) -> int | None:
+    """The session that is being recorded. All writers share one, from their first frame on."""
+    return next((writer.session for writer in writers if writer.session), None)
+
+
 def sweep_writers(store: Store) -> list[Writer]:
     """Clear away the claims of dead recorders, and return the rest."""
     with store.index.transaction():
@@ -176,6 +181,9 @@ class Claim:
             self._lock = locks.hold(_lock_path(store, self.id))
             self.newest = NewestFrame(_newest_path(store, self.id))
             store.index.run("UPDATE writers SET newest = ? WHERE id = ?", self.newest.address, self.id)
+
+    def join(self, session: int) -> None:
+        self._store.index.run("UPDATE writers SET session = ? WHERE id = ?", session, self.id)
 
     def report(self, frames: int, dropped: int, trouble: str | None) -> None:
         sql = "UPDATE writers SET frames = ?, dropped = ?, trouble = ? WHERE id = ?"

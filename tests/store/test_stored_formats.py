@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from oriel import Eyes, OrielError
+from oriel.ingest.rebuild import check_store
 from oriel.store import schema
-from oriel.store.maintenance.check import check_store
 from oriel.store.store import Store
 from tests.support.helpers import number_in
 

@@ -1,4 +1,4 @@
-"""`check`: verifying a store, and rebuilding what can be rebuilt."""
+"""Verifying a store's databases, footage and pictures."""
 
 import sqlite3
 from collections.abc import Callable, Iterator
@@ -7,28 +7,26 @@ from pathlib import Path
 
 from oriel.base.clock import stamp
 from oriel.base.text import quoted
-from oriel.ingest.rebuild import index_strays
-from oriel.store import locks
 from oriel.store.audit import damaged_pictures
-from oriel.store.maintenance.erasure import finish_removals
-from oriel.store.maintenance.salvage import damaged_frames, settle_segments
+from oriel.store.maintenance.salvage import damaged_frames
 from oriel.store.store import Store, storage_errors
 
 
-def check_store(home: Path, report: Callable[[str], None]) -> list[str]:
-    """Reports each repair, and returns what is still wrong."""
+def check_databases(home: Path, report: Callable[[str], None]) -> list[str]:
+    """Before the store is opened. A damaged index is removed, to be rebuilt. Returns what cannot be repaired."""
     with storage_errors(home):
         if (home / "audit.db").exists() and not _is_sound(home / "audit.db"):
             return [f"{home / 'audit.db'} is damaged. Restore it, or move it away to start a new audit log."]
         if (home / "index.db").exists() and not _is_sound(home / "index.db"):
             (home / "index.db").unlink()
             report("The index was damaged, and is being rebuilt from the footage.")
-    with Store(home) as store, locks.hold(store.lock_path("upkeep")):
-        settle_segments(store)
-        problems = index_strays(store, report)
-        finish_removals(store)
-        problems += _footage_problems(store)
-        return problems + [f"The picture with hash {sha256} is damaged." for sha256 in damaged_pictures(store)]
+    return []
+
+
+def check_contents(store: Store) -> list[str]:
+    """The footage and the audit log's pictures that are missing or not as they were written."""
+    pictures = [f"The picture with hash {sha256} is damaged." for sha256 in damaged_pictures(store)]
+    return [*_footage_problems(store), *pictures]
 
 
 def _is_sound(path: Path) -> bool:
@@ -51,3 +49,10 @@ def _footage_problems(store: Store) -> Iterator[str]:
                 yield f"{about}: {damaged} frames of {segment['path']} are damaged."
         except FileNotFoundError:
             yield f"{about}: {segment['path']} is missing."
+
+
+def check_store(home: Path, report: Callable[[str], None]) -> list[str]:
+    """Until its callers import it from `oriel.ingest.rebuild`."""
+    from oriel.ingest import rebuild
+
+    return rebuild.check_store(home, report)

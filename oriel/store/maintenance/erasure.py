@@ -5,6 +5,7 @@ import os
 import sqlite3
 from dataclasses import fields
 
+from oriel.store import locks
 from oriel.store.audit import FOREVER_US, Removal, forget_look
 from oriel.store.events import RECALL_US
 from oriel.store.maintenance.salvage import (
@@ -14,10 +15,20 @@ from oriel.store.maintenance.salvage import (
     discard_folder,
     discard_if_empty,
     discard_segment,
+    settle_segments,
+    unsettled_segments,
 )
 from oriel.store.sessions import NO_CODEC
 from oriel.store.store import Store
 from oriel.store.transcripts import blank_sound, blank_words
+
+
+def recover(store: Store) -> None:
+    """Finish what dead processes left half done."""
+    if unsettled_segments(store) or store.audit.value("SELECT 1 FROM removals WHERE NOT done"):
+        with locks.hold(store.lock_path("upkeep")):
+            settle_segments(store)
+            finish_removals(store)
 
 
 def finish_removals(store: Store) -> None:

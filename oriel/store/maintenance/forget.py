@@ -3,12 +3,10 @@
 import time
 from dataclasses import asdict, dataclass
 
-from oriel.base import clock
 from oriel.base.errors import OrielError
-from oriel.ingest.opening import recover
 from oriel.store import locks, timeline
 from oriel.store.audit import FOREVER_US, Removal, forget_look
-from oriel.store.maintenance.erasure import finish_removals, looks_showing, scrub
+from oriel.store.maintenance.erasure import finish_removals, looks_showing, recover, scrub
 from oriel.store.sessions import Deck, Session
 from oriel.store.store import Store
 
@@ -34,7 +32,7 @@ def forget(store: Store, plan: Plan) -> None:
     with locks.hold(store.lock_path("upkeep")):
         with store.audit.transaction(durable=True):
             for removal in plan.removals:
-                store.audit.insert("removals", asked_us=clock.wall_us(), **asdict(removal))
+                store.audit.insert("removals", asked_us=store.clock.wall_us(), **asdict(removal))
             for look_id in plan.looks:
                 forget_look(store, look_id)
         finish_removals(store)

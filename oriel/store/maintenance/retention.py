@@ -49,7 +49,7 @@ def set_kept(store: Store, session: int, *, kept: bool) -> None:
 
 
 def roll_over(store: Store, limit_bytes: int) -> None:
-    kept, now_us = _kept(store), clock.wall_us()
+    kept, now_us = _kept(store), store.clock.wall_us()
     closed = f"SELECT segments.id, session, {_BYTES} FROM {_FOOTAGE} WHERE {_ROLLING} AND state = 'closed'"
     for segment, session, _ in store.index.rows(f"{closed} AND wall_us < ? AND brief", kept, now_us - BRIEF_US):
         _roll(store, segment, session)
