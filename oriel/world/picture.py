@@ -7,6 +7,7 @@ import zlib
 import numpy as np
 
 from oriel.capture.source import Grab
+from oriel.picture.planes import Pixels
 from oriel.world.blocks import UNLOADED, Block
 from oriel.world.rays import RAY_AT
 from oriel.world.scan import FAR, scan
@@ -31,8 +32,14 @@ def colour_of(kind: Block) -> str:
 
 
 def grab_of(state: State) -> Grab:
+    return Grab(pixels_of(state), payload=state)
+
+
+def pixels_of(state: State) -> Pixels:
+    """As BGRA."""
     seen = scan(state)
     nearest = np.append(True, seen.last[:-1])
     bgra = np.array([[*bytes.fromhex(colour_of(kind))[::-1], 255] for kind in seen.kinds])[seen.kind]
     shaded = bgra * np.where(seen.of_block, 1 - DIMMING * np.minimum(seen.metres / REACH, 1), 1)[:, None]
-    return Grab((0.65 * shaded[nearest] + 0.35 * shaded[seen.last]).astype(np.uint8)[RAY_AT], payload=state)
+    pixels: Pixels = (0.65 * shaded[nearest] + 0.35 * shaded[seen.last]).astype(np.uint8)[RAY_AT]
+    return pixels
