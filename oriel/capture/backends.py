@@ -41,7 +41,7 @@ def open_source(spec: SourceSpec, fps: float, state_dir: Path | None = None) -> 
 
             return DemoSource(fps)
         case "world":
-            from oriel.world.demo import DemoWorld
+            from oriel.capture.demo.world import DemoWorld
 
             return DemoWorld(fps)
         case "mic":

@@ -27,7 +27,7 @@ class FrameDiff:
 
 
 class Comparer:
-    """Follows the grabs of one open source."""
+    """Compares each grab of one open source with the one before."""
 
     def __init__(self) -> None:
         self._picture: Picture | None = None

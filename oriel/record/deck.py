@@ -1,29 +1,32 @@
-"""A recorder's decks, which draw on sources or are pushed to, and their place in the live session."""
+"""What every deck of a recorder does: join the live session, and write what the best of its sources gives.
+
+What is particular to pictures is in `pictures.py`, and to sound in `mic.py`.
+"""
 
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Generic, TypeVar
 
-from oriel.base.clock import stamp, to_us
 from oriel.base.errors import OrielError
-from oriel.capture.source import Grab
 from oriel.capture.spec import SourceSpec
-from oriel.record.compare import Comparer, FrameDiff, size_of
-from oriel.record.privacy import Privacy
-from oriel.record.source import FrameQueue, QueuedFrame, SourceSupervisor
-from oriel.record.writer import DeckWriter
+from oriel.record.source import Captured, CaptureQueue, Reader, SourceSupervisor
 from oriel.settings import Settings
-from oriel.store.audit import FOREVER_US
-from oriel.store.maintenance.retention import SEGMENTS_IN_LIMIT
 from oriel.store.segments import Provenance
-from oriel.store.sessions import create_session, ensure_deck
-from oriel.store.store import Store, storage_errors
-from oriel.store.writers import Claim, live_writers, stale_after_seconds
+from oriel.store.sessions import create_session, ensure_deck, session_epoch_us
+from oriel.store.store import Store
+from oriel.store.writers import Claim, live_session_id, live_writers
+
+WRITE_RETRY_SECONDS = 2
+
+T = TypeVar("T")
 
 
 class LiveSession:
+    """The session that a recorder writes to. At its first frame it joins the live one, or starts one."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._lock = threading.Lock()
@@ -40,30 +43,25 @@ class LiveSession:
 
     def deck(self, name: str, steady_us: int) -> int:
         """The deck's id, given when its first frame came. Decks take the order in which they were claimed."""
-        with self._lock, self._store.index.transaction():
+        with self._lock, self._store.transaction():
             session = self.session or self._join(steady_us)
             for claim, waiting_name, _ in self._waiting:
                 ensure_deck(self._store, session, waiting_name)
-                self._store.index.run("UPDATE writers SET session = ? WHERE id = ?", session, claim.id)
+                claim.join(session)
             deck = ensure_deck(self._store, session, name)
             self.session, self._waiting = session, []
             return deck
 
     def _join(self, steady_us: int) -> int:
-        for writer in live_writers(self._store):
-            if writer.session:
-                self.epoch_us = self._store.index.value("SELECT origin_us FROM sessions WHERE id = ?", writer.session)
-                return writer.session
+        if session := live_session_id(live_writers(self._store)):
+            self.epoch_us = session_epoch_us(self._store, session)
+            return session
         self.epoch_us = steady_us
         started_us = self._store.clock.wall_us() - (self._store.clock.steady_us() - steady_us)
         # A model reads this name, and has no use for the user's folders.
         sources = (Path(source).name if Path(source).is_absolute() else source for *_, source in self._waiting)
         name = ",".join(dict.fromkeys(sources))
         return create_session(self._store, name, "recorded", started_us, epoch_us=steady_us)
-
-
-SEGMENT_BYTES = 32_000_000
-WRITE_RETRY_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -77,13 +75,11 @@ class RecorderContext:
     pause_reason: Callable[[], str | None]
     """Why nothing may be recorded just now."""
 
-    @property
-    def segment_bytes(self) -> int:
-        return min(SEGMENT_BYTES, self.settings.footage_limit // SEGMENTS_IN_LIMIT)
-
 
 @dataclass(frozen=True)
 class DeckStatus:
+    """How much a deck has recorded, and what is wrong with it."""
+
     name: str
     frames: int
     bytes: int
@@ -93,180 +89,119 @@ class DeckStatus:
     """What `frames` counts."""
 
 
-class DeckRecorder:
+class DeckRecorder(ABC):
+    """One deck of a recorder, whose name it claims until it is closed."""
+
     def __init__(self, context: RecorderContext, name: str, source: str, fps: float | None) -> None:
         self.context, self.name = context, name
         self.claim = context.live_session.claim(name, source, fps)
-        self._stale_after_us = to_us(stale_after_seconds(fps)) if fps else None
-        self._writer: DeckWriter | None = None
-        self._lock = threading.RLock()
 
     @property
     def ended(self) -> bool:
         return False
 
-    def status(self) -> DeckStatus:
-        frames, size = (self._writer.frames, self._writer.bytes) if self._writer else (0, 0)
-        return DeckStatus(self.name, frames, size, 0, self.context.pause_reason())
+    @abstractmethod
+    def status(self) -> DeckStatus: ...
 
+    @abstractmethod
     def supervise(self, cut_us: int | None) -> None:
-        if self._writer:
-            self._writer.cut_us = cut_us
+        """Called a few times a second. Nothing from `cut_us` or before may stay in an open segment."""
 
-    def interrupt(self) -> None:
-        with self._lock, storage_errors(self.context.store.home):
-            if self._writer:
-                self._writer.interrupt()
-
-    def stop_sources(self) -> None:
+    def stop_sources(self) -> None:  # noqa: B027  A pushed deck has none.
         """Take in no more."""
 
     def close(self) -> None:
         try:
-            self.interrupt()
+            self._interrupt()
         finally:
             self.claim.release()
 
-    def _write(self, frame: QueuedFrame) -> None:
-        store, live_session = self.context.store, self.context.live_session
-        with self._lock, storage_errors(store.home):
-            if not self._writer:
-                deck = live_session.deck(self.name, frame.steady_us)
-                self._writer = DeckWriter(
-                    store,
-                    deck,
-                    self.claim.newest,
-                    live_session.epoch_us,
-                    self._stale_after_us,
-                    self.context.segment_bytes,
-                )
-            self._writer.take(frame.diff, frame.steady_us - live_session.epoch_us, frame.provenance, frame.dropped)
+    @abstractmethod
+    def _interrupt(self) -> None:
+        """End the open segment, so that a gap follows."""
 
 
-class PushedDeck(DeckRecorder):
-    def __init__(self, context: RecorderContext, name: str, source: str) -> None:
-        super().__init__(context, name, source, fps=None)
-        self.source = source
-        self._comparer, self._privacy = Comparer(), Privacy.of(context.settings, name)
-        self._provenance = Provenance(source, brief=context.brief)
-        self._on_the_clock = False
+class SourceDeck(DeckRecorder, Generic[T]):
+    """A deck that records the first of its sources that works. Each has a thread, and one more thread writes."""
 
-    def supervise(self, cut_us: int | None) -> None:
-        super().supervise(cut_us)
-        # A full disk must not end the recording: the next round tries again, and a push reports any other fault.
-        with self._lock, suppress(OrielError), storage_errors(self.context.store.home):
-            if self._writer and (self.context.pause_reason() or self._writer.must_cut(FOREVER_US)):
-                self._writer.interrupt()
-            elif self._writer and self._on_the_clock:
-                self._writer.settle(self.context.store.clock.steady_us() - self.context.live_session.epoch_us)
-
-    def push(self, grab: Grab, at_us: int | None) -> None:
-        with self._lock:
-            if self.context.pause_reason():
-                return
-            steady_us, self._on_the_clock = self.context.store.clock.steady_us(), at_us is None
-            if at_us is not None:
-                if self._writer and at_us <= self._writer.seen_us:
-                    last = stamp(self._writer.seen_us)
-                    raise OrielError(f"A frame at {stamp(at_us)} is not after the last, at {last}. Push in order.")
-                with storage_errors(self.context.store.home):
-                    self.context.live_session.deck(self.name, steady_us - at_us)
-                steady_us = self.context.live_session.epoch_us + at_us
-            diff = self._comparer.compare(grab, self._privacy.hidden(size_of(grab.pixels), windows=[]))
-            try:
-                self._write(QueuedFrame(diff, steady_us, self._provenance))
-            except OrielError:
-                if self.context.store.spare_bytes() >= 0:  # Otherwise the disk has just filled, and recording pauses.
-                    raise
-
-
-class SourceDeck(DeckRecorder):
-    def __init__(self, context: RecorderContext, name: str, specs: list[SourceSpec]) -> None:
-        super().__init__(context, name, specs[0].label, context.settings.fps)
-        self.supervisors = [
-            SourceSupervisor(
-                spec,
-                context.settings.fps,
-                context.store,
-                Privacy.of(context.settings, name, spec.default_deck),
-                self,
-            )
-            for spec in specs
-        ]
-        self._queue = FrameQueue()
-        self._on_air: SourceSupervisor | None = None
+    def __init__(
+        self, context: RecorderContext, name: str, specs: list[SourceSpec], fps: float | None, queue: CaptureQueue[T]
+    ) -> None:
+        super().__init__(context, name, specs[0].label, fps)
+        self._supervisors = [SourceSupervisor[T](spec, fps, context.store.clock, self) for spec in specs]
+        self._active: SourceSupervisor[T] | None = None
+        self._queue = queue
         self._write_trouble: str | None = None
         self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._drain, name=f"oriel {name}", daemon=True)
+        self._writer_thread = threading.Thread(target=self._drain, name=f"oriel {name}", daemon=True)
 
     def start(self) -> None:
-        self._thread.start()
-        for supervisor in self.supervisors:
+        self._writer_thread.start()
+        for supervisor in self._supervisors:
             supervisor.start()
 
     @property
     def ended(self) -> bool:
-        return self.supervisors[0].ended
+        return self._supervisors[0].ended
 
     @property
     def settled(self) -> bool:
-        """It has stored a frame, or found that it cannot."""
-        failed = all(
-            (supervisor.trouble or supervisor.ended) and not supervisor.delivered for supervisor in self.supervisors
-        )
+        """It has stored something, or found that it cannot."""
+        failed = all((each.trouble or each.ended) and not each.delivered for each in self._supervisors)
         return bool(self.status().frames or failed or self._write_trouble or self.context.pause_reason())
 
-    def status(self) -> DeckStatus:
-        status = super().status()
-        trouble = status.trouble or self._write_trouble or self.supervisors[0].trouble
-        return replace(status, dropped=self._queue.dropped, trouble=trouble)
-
     def supervise(self, cut_us: int | None) -> None:
-        if not self._thread.is_alive():
-            raise OrielError(f"The encoder of deck {self.name} has failed. Start the recorder again.")
-        super().supervise(cut_us)
-        for supervisor in self.supervisors:
+        for supervisor in self._supervisors:
             supervisor.supervise()
 
     def stop_sources(self) -> None:
-        for supervisor in self.supervisors:
+        for supervisor in self._supervisors:
             supervisor.stop()
 
     def close(self) -> None:
+        """What is queued is written first."""
         self._closing.set()
         self.stop_sources()
-        for supervisor in self.supervisors:
+        for supervisor in self._supervisors:
             supervisor.join()
         self._queue.close()
-        if self._thread.is_alive():
-            self._thread.join()
+        if self._is_writing():
+            self._writer_thread.join()
         super().close()
 
-    def wants(self, supervisor: SourceSupervisor) -> bool:
-        return not self.context.pause_reason() and all(
-            better.trouble for better in self.supervisors[: self.supervisors.index(supervisor)]
-        )
+    # The next four are the supervisors' `Sink`, and run on their threads.
 
-    def arrived(self, supervisor: SourceSupervisor, diff: FrameDiff, steady_us: int) -> None:
-        self._on_air = supervisor
-        provenance = Provenance(
-            supervisor.spec.kind, fallback=supervisor is not self.supervisors[0], brief=self.context.brief
-        )
-        self._queue.put(QueuedFrame(diff, steady_us, provenance))
+    @abstractmethod
+    def open(self, spec: SourceSpec) -> Reader[T]: ...
 
-    def lost(self, supervisor: SourceSupervisor) -> None:
-        if self._on_air is supervisor:
-            self._on_air = None
+    def wants(self, supervisor: SourceSupervisor[T]) -> bool:
+        better = self._supervisors[: self._supervisors.index(supervisor)]
+        return not self.context.pause_reason() and self._queue.accepts_more() and all(each.trouble for each in better)
+
+    def arrived(self, supervisor: SourceSupervisor[T], content: T, steady_us: int) -> None:
+        self._active = supervisor
+        fallback = supervisor is not self._supervisors[0]
+        self._queue.put(Captured(content, steady_us, Provenance(supervisor.spec.kind, fallback, self.context.brief)))
+
+    def lost(self, supervisor: SourceSupervisor[T]) -> None:
+        if self._active is supervisor:
+            self._active = None
             self._queue.put_break()
 
     def _drain(self) -> None:
-        for frame in self._queue:
+        for item in self._queue:
             try:
-                if frame:
-                    self._write(frame)
+                if item:
+                    self._write(item)
                     self._write_trouble = None
                 else:
-                    self.interrupt()
-            except OrielError as error:
+                    self._interrupt()
+            except OrielError as error:  # The disk may have space again soon.
                 self._write_trouble = str(error)
                 self._closing.wait(WRITE_RETRY_SECONDS)
+
+    @abstractmethod
+    def _write(self, item: Captured[T]) -> None: ...
+
+    def _is_writing(self) -> bool:
+        return self._writer_thread.is_alive()

@@ -33,7 +33,7 @@ OPENING_TITLES = (
 
 @dataclass(frozen=True)
 class Privacy:
-    """For one source."""
+    """Finds the boxes to black out in one source's frames."""
 
     masks: Sequence[Region]
     exclude: Exclusions

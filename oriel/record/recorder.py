@@ -1,7 +1,6 @@
-"""`Recorder`: records sources, and frames that a program pushes, into the live session."""
+"""`Recorder`, which records sources and pushed frames into the live session, with its disk quota and OCR process."""
 
 import os
-import sqlite3
 import subprocess
 import sys
 import threading
@@ -25,19 +24,21 @@ from oriel.capture.spec import SourceSpec, check_deck_name, plan_decks
 from oriel.ingest.opening import ROUND_SECONDS, enforce_retention, open_store
 from oriel.picture.planes import Pixels
 from oriel.recognize import ocr
-from oriel.record.deck import DeckRecorder, DeckStatus, LiveSession, PushedDeck, RecorderContext, SourceDeck
+from oriel.record.deck import DeckRecorder, DeckStatus, LiveSession, RecorderContext
 from oriel.record.mic import MicDeck
+from oriel.record.pictures import PictureDeck, PushedDeck
 from oriel.record.privacy import check_masks
 from oriel.settings import load_settings
 from oriel.store import flags
 from oriel.store.maintenance.retention import SEGMENTS_IN_LIMIT
-from oriel.store.store import Store, storage_errors
+from oriel.store.store import Store, ignoring_failed_writes, storage_errors
 from oriel.store.writers import DISK_FULL, PAUSED
 
 if TYPE_CHECKING:
     from oriel.world.blocks import Block
 
 SUPERVISE_SECONDS = 0.4
+RESUME_BYTES = 2_000_000  # Free space that ends a pause: enough that one keyframe does not start another.
 _TO_BGRA = {(): cv2.COLOR_GRAY2BGRA, (3,): cv2.COLOR_RGB2BGRA, (4,): cv2.COLOR_RGBA2BGRA}
 
 
@@ -75,7 +76,7 @@ class Recorder:
         self._failure: OrielError | None = None
         self._lock = threading.RLock()
         self._stopping = threading.Event()
-        self._keeper = threading.Thread(target=self._keep, name="oriel recorder", daemon=True)
+        self._supervision = threading.Thread(target=self._run, name="oriel recorder", daemon=True)
         try:
             self._start(planned)
         except BaseException:
@@ -111,10 +112,55 @@ class Recorder:
         `blocks` holds indices into `palette`, by x (east), y (up) and z (south), and its first is at `origin`.
         `facing` is in degrees east of north.
         """
-        from oriel.world.picture import grab_of
+        from oriel.world.picture import pixels_of
         from oriel.world.pushing import state_of
 
-        self._push(deck, "world", grab_of(state_of(blocks, palette, feet, origin, facing, eye_height)), at)
+        state = state_of(blocks, palette, feet, origin, facing, eye_height)
+        self._push(deck, "world", Grab(pixels_of(state), payload=state), at)
+
+    def status(self) -> list[DeckStatus]:
+        return list({**self._reported, **{deck.name: deck.status() for deck in list(self._decks.values())}}.values())
+
+    def wait(self, seconds: float | None = None) -> bool:
+        """Block until recording ends or the time is up, and say whether it has ended."""
+        ended = self._stopping.wait(seconds)
+        if self._failure:
+            raise self._failure
+        return ended
+
+    def close(self) -> None:
+        self._stopping.set()
+        if self._supervision.is_alive():
+            self._supervision.join()
+        try:
+            self._close_decks()
+        finally:
+            self._ocr_process.stop()
+            self._quota.close(sum(status.bytes for status in self.status()))
+            self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _start(self, planned: dict[str, list[SourceSpec]]) -> None:
+        decks: list[PictureDeck | MicDeck] = []
+        with storage_errors(self._store.home):
+            for name, specs in planned.items():
+                kind = MicDeck if any(spec.kind == "mic" for spec in specs) else PictureDeck
+                self._decks[name] = deck = kind(self._context, name, specs)
+                decks.append(deck)
+        for deck in decks:
+            deck.start()
+        self._supervision.start()
+        while decks and not self._stopping.is_set() and not any(deck.status().frames for deck in decks):
+            if all(deck.settled for deck in decks):
+                break
+            time.sleep(0.005)
+        if decks and not self._pause_reason() and all(deck.settled and not deck.status().frames for deck in decks):
+            raise OrielError(" ".join(deck.status().trouble or f"{deck.name} has no frames." for deck in decks))
 
     def _push(self, deck: str, source: str, grab: Grab, at: float | None) -> None:
         if at is not None and not 0 <= at < 1e9:
@@ -132,68 +178,24 @@ class Recorder:
                 raise OrielError(f"Deck {deck} cannot hold both pictures and a world. Push to another name.")
             target.push(grab, None if at is None else to_us(at))
 
-    def status(self) -> list[DeckStatus]:
-        return list({**self._reported, **{deck.name: deck.status() for deck in list(self._decks.values())}}.values())
-
-    def wait(self, seconds: float | None = None) -> bool:
-        """Block until recording ends or the time is up, and say whether it has ended."""
-        ended = self._stopping.wait(seconds)
-        if self._failure:
-            raise self._failure
-        return ended
-
-    def close(self) -> None:
-        self._stopping.set()
-        if self._keeper.is_alive():
-            self._keeper.join()
-        try:
-            self._close_decks()
-        finally:
-            self._ocr_process.stop()
-            self._quota.close(sum(status.bytes for status in self.status()))
-            self._store.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    def _start(self, planned: dict[str, list[SourceSpec]]) -> None:
-        decks: list[SourceDeck | MicDeck] = []
-        with storage_errors(self._store.home):
-            for name, specs in planned.items():
-                kind = MicDeck if any(spec.kind == "mic" for spec in specs) else SourceDeck
-                self._decks[name] = deck = kind(self._context, name, specs)
-                decks.append(deck)
-        for deck in decks:
-            deck.start()
-        self._keeper.start()
-        while decks and not self._stopping.is_set() and not any(deck.status().frames for deck in decks):
-            if all(deck.settled for deck in decks):
-                break
-            time.sleep(0.005)
-        if decks and not self._pause_reason() and all(deck.settled and not deck.status().frames for deck in decks):
-            raise OrielError(" ".join(deck.status().trouble or f"{deck.name} has no frames." for deck in decks))
-
     def _pause_reason(self) -> str | None:
         return PAUSED if flags.is_on(self._store.home, "paused") else self._quota.shortage
 
-    def _keep(self) -> None:
+    def _run(self) -> None:
         try:
             with storage_errors(self._store.home):
                 while not self._stopping.wait(SUPERVISE_SECONDS):
-                    self._make_round()
+                    self._supervise()
                 self._close_decks()
         except OrielError as error:
             self._failure = error
         finally:
             self._stopping.set()
 
-    def _make_round(self) -> None:
-        if self._store.index.is_lost():
+    def _supervise(self) -> None:
+        if self._store.index_is_lost():
             raise OrielError(f"The index of {self._store.home} was removed. The footage is intact: record again.")
-        self._quota.tend(sum(status.bytes for status in self.status()))
+        self._quota.supervise(sum(status.bytes for status in self.status()))
         with self._lock:
             if self._decks:
                 self._ocr_process.start()
@@ -202,7 +204,7 @@ class Recorder:
                 deck.supervise(cut_us)
                 status = deck.status()
                 if status != self._reported.get(deck.name):
-                    with suppress(sqlite3.OperationalError):  # On a full disk, the next round tries again.
+                    with ignoring_failed_writes():  # On a full disk, the next round tries again.
                         deck.claim.report(status.frames, status.dropped, status.trouble)
                         self._reported = {**self._reported, deck.name: status}
                 if stopping:
@@ -225,52 +227,43 @@ class Recorder:
         self._reported = {**self._reported, deck.name: deck.status()}
 
 
-def _bgra(pixels: ArrayLike) -> Pixels:
-    array = np.asarray(pixels)
-    if array.dtype != np.uint8 or array.ndim < 2 or array.shape[2:] not in _TO_BGRA:
-        raise OrielError(
-            f"A frame of shape {array.shape} and type {array.dtype} is not a picture. Push uint8 RGB rows."
-        )
-    Size(array.shape[1], array.shape[0]).checked()
-    return np.asarray(cv2.cvtColor(array, _TO_BGRA[array.shape[2:]]))
-
-
-RESUME_BYTES = 2_000_000  # So that one keyframe does not pause it again.
-
-
 class DiskQuota:
+    """Keeps the footage within its limit, and says when the disk is too full to record."""
+
     def __init__(self, store: Store, limit_bytes: int) -> None:
         self._store, self._limit_bytes = store, limit_bytes
-        self._round = threading.Thread()
-        self._round_at, self._round_bytes = -float("inf"), 0
+        self._retention = threading.Thread()
+        self._enforced_at, self._enforced_bytes = -float("inf"), 0
         self.shortage = self._shortage(margin_bytes=0)
 
-    def tend(self, written_bytes: int) -> None:
+    def supervise(self, written_bytes: int) -> None:
         self.shortage = self._shortage(RESUME_BYTES if self.shortage else 0)
-        urgent = abs(written_bytes - self._round_bytes) >= self._limit_bytes // SEGMENTS_IN_LIMIT
-        if (urgent or time.monotonic() - self._round_at >= ROUND_SECONDS) and not self._round.is_alive():
-            self._round_at, self._round_bytes = time.monotonic(), written_bytes
+        urgent = abs(written_bytes - self._enforced_bytes) >= self._limit_bytes // SEGMENTS_IN_LIMIT
+        if (urgent or time.monotonic() - self._enforced_at >= ROUND_SECONDS) and not self._retention.is_alive():
+            self._enforced_at, self._enforced_bytes = time.monotonic(), written_bytes
             # Removing much takes a while, and sources must go on being supervised.
-            self._round = threading.Thread(target=self._make_round, args=[urgent], name="oriel upkeep", daemon=True)
-            self._round.start()
+            self._retention = threading.Thread(target=self._enforce, args=[urgent], name="oriel retention", daemon=True)
+            self._retention.start()
 
     def close(self, written_bytes: int) -> None:
-        if self._round.is_alive():
-            self._round.join()
-        if written_bytes - self._round_bytes >= self._limit_bytes // SEGMENTS_IN_LIMIT:
-            self._round_bytes = written_bytes
-            self._make_round(urgent=True)
+        if self._retention.is_alive():
+            self._retention.join()
+        if written_bytes - self._enforced_bytes >= self._limit_bytes // SEGMENTS_IN_LIMIT:
+            self._enforced_bytes = written_bytes
+            self._enforce(urgent=True)
 
     def _shortage(self, margin_bytes: int) -> str | None:
         return DISK_FULL if self._store.spare_bytes() < margin_bytes else None
 
-    def _make_round(self, urgent: bool) -> None:
-        with suppress(OSError, sqlite3.OperationalError):  # The decks report a failing disk, and this is tried again.
+    def _enforce(self, urgent: bool) -> None:
+        with suppress(OSError), ignoring_failed_writes():  # The decks report a failing disk, and this is tried again.
             enforce_retention(self._store, self._limit_bytes, urgent=urgent)
-        release_freed_memory()  # Of a backlog that has cleared.
+        release_freed_memory()  # Of a frame queue that has emptied.
 
 
 class OcrProcess:
+    """`oriel read --follow`, which reads the text of what is recorded, at low priority."""
+
     def __init__(self, home: Path, *, wanted: bool) -> None:
         if wanted and not ocr.is_installed():
             raise OrielError(f"read_text is on, but text cannot be read; {ocr.INSTALL}.")
@@ -289,3 +282,13 @@ class OcrProcess:
         if self._process:
             self._process.terminate()
             self._process.wait()
+
+
+def _bgra(pixels: ArrayLike) -> Pixels:
+    array = np.asarray(pixels)
+    if array.dtype != np.uint8 or array.ndim < 2 or array.shape[2:] not in _TO_BGRA:
+        raise OrielError(
+            f"A frame of shape {array.shape} and type {array.dtype} is not a picture. Push uint8 RGB rows."
+        )
+    Size(array.shape[1], array.shape[0]).checked()
+    return np.asarray(cv2.cvtColor(array, _TO_BGRA[array.shape[2:]]))

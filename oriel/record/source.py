@@ -1,48 +1,65 @@
-"""Keeping one source open. Its health is judged by frames arriving: one that drops or stalls is opened again."""
+"""Keeping a source open, whether it gives pictures or sound, and queueing what it gives for its deck's writer.
+
+A source's health is judged by what arrives: one that drops or stalls is opened again.
+"""
 
 import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass, replace
-from typing import Protocol
+from dataclasses import dataclass
+from typing import Generic, Protocol, Self, TypeVar
 
+from oriel.base.clock import Clock
 from oriel.base.errors import OrielError
-from oriel.capture.backends import open_source
-from oriel.capture.source import Source, SourceDeclined
+from oriel.capture.source import SourceDeclined
 from oriel.capture.spec import SourceSpec
-from oriel.record.compare import Comparer, FrameDiff, size_of
-from oriel.record.privacy import Privacy
 from oriel.store.segments import Provenance
-from oriel.store.store import Store
 from oriel.store.writers import stale_after_seconds
 
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.25, 5.0
 OPENING_SECONDS = 120  # The user may be answering a permission dialog.
-STALL_PATIENCES = 2.5
+STALL_FACTOR = 2.5  # Times the silence after which a source counts as stale.
 MOST_STUCK_THREADS = 4  # A thread stuck in a driver cannot be ended, only left behind.
+
+T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
 
 log = logging.getLogger(__name__)
 
 
-class FrameSink(Protocol):
-    def wants(self, supervisor: "SourceSupervisor") -> bool: ...
-    def arrived(self, supervisor: "SourceSupervisor", diff: FrameDiff, steady_us: int) -> None: ...
-    def lost(self, supervisor: "SourceSupervisor") -> None: ...
+class Reader(Protocol[T_co]):
+    """An open source, as its supervisor reads it. One thread opens, reads and closes it."""
+
+    def advance(self) -> bool:
+        """Block until there is more, and say whether there is: a file ends."""
+
+    def current(self) -> T_co:
+        """What has just come, made ready to record. It is asked for only if it is wanted."""
+
+    def close(self) -> None: ...
 
 
-class SourceSupervisor:
-    def __init__(self, spec: SourceSpec, fps: float, store: Store, privacy: Privacy, sink: FrameSink) -> None:
+class Sink(Protocol[T]):
+    """What a supervisor needs of its deck."""
+
+    def open(self, spec: SourceSpec) -> Reader[T]: ...
+    def wants(self, supervisor: "SourceSupervisor[T]") -> bool: ...
+    def arrived(self, supervisor: "SourceSupervisor[T]", content: T, steady_us: int) -> None: ...
+    def lost(self, supervisor: "SourceSupervisor[T]") -> None: ...
+
+
+class SourceSupervisor(Generic[T]):
+    """Reads one source on a thread for as long as its deck wants it, and opens it again when it fails."""
+
+    def __init__(self, spec: SourceSpec, fps: float | None, clock: Clock, sink: Sink[T]) -> None:
         self.spec = spec
         self.trouble: str | None = None
         """Why it is not delivering, once it has failed."""
         self.delivered = self.ended = False
-        self._open: Callable[[], Source] = lambda: open_source(spec, fps, store.home)
-        self._clock = store.clock
-        self._stall_seconds = STALL_PATIENCES * stale_after_seconds(fps)
-        self._privacy, self._sink = privacy, sink
+        self._stall_seconds = STALL_FACTOR * stale_after_seconds(fps)
+        self._clock, self._sink = clock, sink
         self._threads: list[threading.Thread] = []
         self._retired = threading.Event()
         self._deadline: float | None = None
@@ -55,9 +72,11 @@ class SourceSupervisor:
         thread.start()
 
     def supervise(self) -> None:
+        """The watchdog: a thread that is stuck in a read is retired, and a new one opens the source."""
         deadline = self._deadline
         if deadline and time.monotonic() > deadline:
-            self._fail(f"{self.spec.label} has stopped delivering frames.")
+            missing = "sound" if self.spec.kind == "mic" else "frames"
+            self._fail(f"{self.spec.label} has stopped delivering {missing}.")
             self._threads = [thread for thread in self._threads if thread.is_alive()]
             if len(self._threads) < MOST_STUCK_THREADS:
                 self._retired.set()
@@ -89,8 +108,8 @@ class SourceSupervisor:
     def _attempt(self, retired: threading.Event) -> str | None:
         self._deadline = time.monotonic() + OPENING_SECONDS
         try:
-            with closing(self._open()) as source:
-                self._relay(source, retired)
+            with closing(self._sink.open(self.spec)) as reader:
+                self._relay(reader, retired)
         except SourceDeclined as error:
             self._deadline = None
             self._fail(str(error))
@@ -102,24 +121,21 @@ class SourceSupervisor:
             return f"{self.spec.label} failed unexpectedly ({type(error).__name__})."
         return None
 
-    def _relay(self, source: Source, retired: threading.Event) -> None:
-        comparer = Comparer()
+    def _relay(self, reader: Reader[T], retired: threading.Event) -> None:
         while True:
             self._deadline = time.monotonic() + self._stall_seconds
-            grab = source.read()
+            more = reader.advance()
             steady_us = self._clock.steady_us()
             if retired.is_set():
                 return
-            if grab is None:
+            if not more:
                 self.ended = True
                 return
-            # Asked after the grab, so that nothing captured after a pause is kept.
+            # Asked after the read, so that nothing captured after a pause is kept.
             if self._sink.wants(self):
-                # Where windows cannot be listed, a window source shows only the one that the user picked.
-                windows = (source.windows() or []) if self.spec.kind == "window" else source.windows()
-                diff = comparer.compare(grab, self._privacy.hidden(size_of(grab.pixels), windows))
+                content = reader.current()
                 self.trouble, self.delivered, self._retry_seconds = None, True, FIRST_RETRY_SECONDS
-                self._sink.arrived(self, diff, steady_us)
+                self._sink.arrived(self, content, steady_us)
             elif self.spec.kind == "file":  # Opened again, it would start over.
                 self._sink.lost(self)
             else:
@@ -133,39 +149,37 @@ class SourceSupervisor:
         self._sink.lost(self)
 
 
-ROOM_BYTES = 50_000_000  # Eight screen frames at 1080p, or half a second of a camera's.
-
-
 @dataclass(frozen=True)
-class QueuedFrame:
-    diff: FrameDiff
+class Captured(Generic[T]):
+    """A frame or a piece of sound, with when and where it came from."""
+
+    content: T
     steady_us: int
     provenance: Provenance
     dropped: int = 0
     """How many changed frames were lost just before this one."""
 
 
-class FrameQueue:
-    """When it is full, the newest frame takes the place of the one before, so the footage always catches up."""
+class CaptureQueue(Generic[T]):
+    """What waits for a deck's writer. None is a break. Each kind of deck bounds its queue in its own way."""
 
     def __init__(self) -> None:
-        self._items: deque[QueuedFrame | None] = deque()
+        self._items: deque[Captured[T] | None] = deque()
         self._changed = threading.Condition()
         self._closed = False
         self.dropped = 0
 
-    def put(self, frame: QueuedFrame) -> None:
+    def accepts_more(self) -> bool:
+        """While it does not, the deck's sources are closed."""
+        return True
+
+    def put(self, item: Captured[T]) -> None:
         with self._changed:
-            last = self._items[-1] if self._items else None
-            if last and not last.diff.damage.area and not frame.diff.damage.area:
-                self._items.pop()
-            elif last and frame.diff.damage.area and self._is_full():
-                frame = self._in_place_of_last_change(frame)
-            self._items.append(frame)
+            self._items.append(item)
             self._changed.notify()
 
     def put_break(self) -> None:
-        """The source has gone quiet: what was last seen is no longer current."""
+        """The source has gone quiet: what was last captured is no longer current."""
         with self._changed:
             if not self._items or self._items[-1]:
                 self._items.append(None)
@@ -176,25 +190,12 @@ class FrameQueue:
             self._closed = True
             self._changed.notify()
 
-    def __iter__(self) -> "FrameQueue":
+    def __iter__(self) -> Self:
         return self
 
-    def __next__(self) -> QueuedFrame | None:
+    def __next__(self) -> Captured[T] | None:
         with self._changed:
             self._changed.wait_for(lambda: self._items or self._closed)
             if not self._items:
                 raise StopIteration
             return self._items.popleft()
-
-    def _is_full(self) -> bool:
-        pictures = [item.diff.picture for item in self._items if item and item.diff.damage.area]
-        return len(pictures) > 1 and sum(plane.size for picture in pictures for plane in picture.planes) >= ROOM_BYTES
-
-    def _in_place_of_last_change(self, frame: QueuedFrame) -> QueuedFrame:
-        while self._items and (last := self._items[-1]):
-            self._items.pop()
-            if last.diff.damage.area:
-                self.dropped += 1
-                damage = last.diff.damage.union(frame.diff.damage).overlap(frame.diff.picture.size.box)
-                return replace(frame, diff=replace(frame.diff, damage=damage), dropped=last.dropped + 1)
-        return frame

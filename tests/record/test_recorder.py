@@ -9,9 +9,8 @@ import pytest
 
 from oriel import OrielError, Recorder
 from oriel.store.segments import Encoder
-from oriel.store.store import Store
 from tests.support.clips import counting
-from tests.support.helpers import Device, attach, number_in, numbered, oriel, pixels, recording
+from tests.support.helpers import Device, attach, number_in, numbered, oriel, pixels, recording, writers
 from tests.support.rigs import eventually, xvfb
 
 
@@ -49,8 +48,8 @@ def test_a_killed_recorder_is_known_to_be_dead_and_its_name_is_free(home, eyes):
 def test_a_file_whose_name_is_not_utf_8_is_recorded_or_reported(tmp_path, home, eyes):
     there, missing = (tmp_path / f"{name}\udce9.mp4" for name in ("there", "missing"))
     counting(tmp_path / "clip.mp4").rename(there)
-    with Recorder([f"a={there}", f"b={missing}"], home=home), Store(home) as store:
-        eventually(lambda: store.index.value("SELECT trouble FROM writers WHERE trouble LIKE '%missing?.mp4%'"))
+    with Recorder([f"a={there}", f"b={missing}"], home=home):
+        eventually(lambda: any("missing?.mp4" in (writer.trouble or "") for writer in writers(home)))
     assert "there?.mp4" in eyes.sessions().meta["sessions"][0]["name"]
 
 

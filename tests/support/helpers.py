@@ -141,4 +141,4 @@ class Device:
 
 
 def attach(monkeypatch, **devices):
-    monkeypatch.setattr("oriel.record.source.open_source", lambda spec, *_: devices[spec.target].open())
+    monkeypatch.setattr("oriel.record.pictures.open_source", lambda spec, *_: devices[spec.target].open())

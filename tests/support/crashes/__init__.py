@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 from oriel import Eyes
-from oriel.store.maintenance.check import check_store
+from oriel.ingest.rebuild import check_store
 from tests.support.helpers import number_in
 from tests.support.rigs import need, running
 
