@@ -37,7 +37,7 @@ def open_source(spec: SourceSpec, fps: float, state_dir: Path | None = None) -> 
 
             return FileSource(Path(spec.target).expanduser(), fps)
         case "demo":
-            from oriel.capture.demo import DemoSource
+            from oriel.capture.demo.desktop import DemoSource
 
             return DemoSource(fps)
         case "world":
@@ -94,8 +94,7 @@ def _open_on_desktop(spec: SourceSpec, fps: float, state_dir: Path | None) -> So
 
             return open_cast(spec, fps, state_dir)
         case "X11":
-            from oriel.capture.x11.screen import X11Screen
-            from oriel.capture.x11.window import X11Window
+            from oriel.capture.x11.sources import X11Screen, X11Window
 
             return X11Window(spec.target, fps) if spec.kind == "window" else X11Screen(int(spec.target or 1), fps)
         case _:

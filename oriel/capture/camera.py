@@ -25,12 +25,16 @@ _DARK_LUMA = 28  # Video's black is 16, and a sensor that is still setting its e
 
 
 class Camera(NamedTuple):
+    """A camera's name for people, and its name for the driver."""
+
     name: str
     device: str
 
 
 @dataclass(frozen=True)
 class Driver:
+    """How FFmpeg opens cameras on one system."""
+
     format: str
     url: str
     modes: Callable[[int], list[dict[str, str]]]

@@ -8,8 +8,12 @@ from oriel.base.clock import SECOND_US, steady_us
 from oriel.base.geometry import Box, Size
 from oriel.capture.source import SourceUnavailable, Window, joined
 
+LINGER_US = SECOND_US // 2  # A window's pixels may stay on the screen a little after it has gone.
+
 
 class Monitor(NamedTuple):
+    """One of a desktop's monitors."""
+
     box: Box
     """Its place on the desktop."""
     primary: bool
@@ -46,10 +50,7 @@ def choose_window(windows: Mapping[int, Window], wanted: str) -> int:
     return max(ranked)[2]
 
 
-LINGER_US = SECOND_US // 2
-
-
-class WindowTrail:
+class RecentWindows:
     """Turns listings of a desktop's windows into the list that `Source.windows` promises for one area of it."""
 
     def __init__(self, area: Box, size: Size | None = None) -> None:

@@ -20,6 +20,8 @@ Arrivals = Generator[Arrival, None, None]
 
 @dataclass(frozen=True)
 class Intake:
+    """The input that a `Feed` reads."""
+
     arrivals: Callable[[threading.Event], Arrivals]
     """Opens the input and yields until it ends or the event is set. Runs, with its clean-up, on the feed's thread."""
     silence: str
@@ -29,6 +31,8 @@ class Intake:
 
 
 class Feed:
+    """A source that gives the newest frame of a camera, a stream or a screen cast."""
+
     def __init__(self, intake: Intake, fps: float) -> None:
         self._intake = intake
         self._pacer = Pacer(fps)

@@ -23,6 +23,8 @@ _LATE_PART_S = 0.2
 
 
 class TimedFrame(NamedTuple):
+    """A decoded frame, and the span of its stream's time in which it shows."""
+
     start_s: float
     end_s: float
     frame: av.VideoFrame

@@ -18,6 +18,8 @@ _LONGEST_WAIT_S = 0.5
 
 
 class FileSource:
+    """A source that plays a video file once."""
+
     def __init__(self, path: Path, fps: float) -> None:
         self._fps = fps
         with ExitStack() as stack:

@@ -17,6 +17,8 @@ _MOST_MONITORS = 32
 
 
 class MacDesktop:
+    """The `Desktop` that polled sources use on macOS."""
+
     def __init__(self) -> None:
         if not _may_record():
             Quartz.CGRequestScreenCaptureAccess()

@@ -20,6 +20,8 @@ Sound = Generator[Samples, None, None]
 
 
 class Microphone(NamedTuple):
+    """A microphone's name for people, and its name for the driver."""
+
     name: str
     device: str
 
@@ -90,7 +92,9 @@ def _pulse_sources() -> list[Microphone] | None:
 
 def _from_pulse(device: str) -> Sound:
     command = ["parec", "--client-name=Oriel", "--raw", "--format=s16ne", f"--rate={RATE}", "--channels=1"]
-    command += ["--latency-msec=100", *[f"--device={device}"] * bool(device)]
+    command.append("--latency-msec=100")
+    if device:
+        command.append(f"--device={device}")
     nowhere, odd = subprocess.DEVNULL, b""
     with subprocess.Popen(command, bufsize=0, stdin=nowhere, stdout=subprocess.PIPE, stderr=nowhere) as parec:
         try:

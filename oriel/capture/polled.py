@@ -5,12 +5,14 @@ from typing import NamedTuple, Protocol
 
 from oriel.base.clock import SECOND_US, steady_us
 from oriel.base.geometry import Box, Size
-from oriel.capture.desktop import Monitor, WindowTrail, choose_monitor, choose_window
+from oriel.capture.desktop import Monitor, RecentWindows, choose_monitor, choose_window
 from oriel.capture.source import Grab, Pacer, SourceUnavailable, Window
 from oriel.picture.planes import Pixels
 
 
 class Listed(NamedTuple):
+    """A window as its desktop lists it."""
+
     window: Window
     ordinary: bool
     """Whether a user would call it a window, unlike a menu, a tip or a bar."""
@@ -33,12 +35,14 @@ class Desktop(Protocol):
 
 
 class PolledScreen:
+    """A source that grabs one monitor on every tick."""
+
     def __init__(self, desktop: Desktop, number: int, fps: float) -> None:
         self._desktop, self._number = desktop, number
         self._pacer = Pacer(fps)
         self._area = choose_monitor(desktop.monitors(), number).box
         self._size = _size_of(desktop.grab_screen(self._area))
-        self._trail = WindowTrail(self._area, self._size)
+        self._recent = RecentWindows(self._area, self._size)
         self._checked_us = steady_us()
 
     def read(self) -> Grab:
@@ -48,13 +52,13 @@ class PolledScreen:
         pixels = self._desktop.grab_screen(self._area)
         after = self._desktop.windows()
         self._check_monitor(_size_of(pixels))
-        self._trail.see([window for handle in before for window in _entries(before, handle, after)])
-        self._trail.see([window for handle in after for window in _entries(after, handle, after)])
-        self._trail.settle(began_us)
+        self._recent.see([window for handle in before for window in _entries(before, handle, after)])
+        self._recent.see([window for handle in after for window in _entries(after, handle, after)])
+        self._recent.settle(began_us)
         return Grab(pixels)
 
     def windows(self) -> list[Window]:
-        return self._trail.windows
+        return self._recent.windows
 
     def close(self) -> None:
         self._desktop.close()
@@ -69,12 +73,14 @@ class PolledScreen:
 
 
 class PolledWindow:
+    """A source that grabs one window on every tick."""
+
     def __init__(self, desktop: Desktop, title: str, fps: float) -> None:
         self._desktop, self._title = desktop, title
         self._pacer = Pacer(fps)
         self._handle = choose_window(named_windows(desktop), title)
         self._size = _size_of(desktop.grab_window(self._handle))
-        self._trail = WindowTrail(self._size.box)
+        self._recent = RecentWindows(self._size.box)
 
     def read(self) -> Grab:
         self._pacer.wait()
@@ -84,11 +90,11 @@ class PolledWindow:
         self._see_names()
         if _size_of(pixels) != self._size:
             raise SourceUnavailable(f"The window {self._title!r} has changed size, and is now {_size_of(pixels)}.")
-        self._trail.settle(began_us)
+        self._recent.settle(began_us)
         return Grab(pixels)
 
     def windows(self) -> list[Window]:
-        return self._trail.windows
+        return self._recent.windows
 
     def close(self) -> None:
         self._desktop.close()
@@ -97,7 +103,7 @@ class PolledWindow:
         listing = self._desktop.windows()
         if self._handle not in listing:
             raise SourceUnavailable(f"The window {self._title!r} was closed or hidden. Open or restore it.")
-        self._trail.see([replace(window, box=self._size.box) for window in _entries(listing, self._handle, listing)])
+        self._recent.see([replace(window, box=self._size.box) for window in _entries(listing, self._handle, listing)])
 
 
 def named_windows(desktop: Desktop) -> dict[int, Window]:

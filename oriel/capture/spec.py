@@ -21,6 +21,8 @@ _DECK_NAME = re.compile(r"\w[\w-]{0,31}")
 
 @dataclass(frozen=True, repr=False)
 class SourceSpec:
+    """A source as the user named it, not yet opened."""
+
     kind: SourceKind
     target: str = ""
     """The monitor's number, the title, the camera's name, the URL or the path; empty for the default one."""

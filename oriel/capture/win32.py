@@ -60,6 +60,8 @@ _SelectObject = _function("gdi32", "SelectObject", HANDLE, HANDLE, HANDLE)
 
 
 class WindowsDesktop:
+    """The `Desktop` that polled sources use on Windows."""
+
     def __init__(self) -> None:
         # mss asks the same for the process, which fails if a host program has already chosen otherwise.
         _SetThreadDpiAwarenessContext(_PER_MONITOR_AWARE)

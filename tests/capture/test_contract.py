@@ -65,7 +65,7 @@ def green_source(name: str, stack: ExitStack, patch: pytest.MonkeyPatch, folder)
                 "-preset",
                 "ultrafast",
             ]
-            subprocess.run([*encode, folder / "green.mp4"], check=True)
+            subprocess.run([*encode, folder / "green.mp4"], check=True, timeout=rigs.PATIENCE_S)
             return str(folder / "green.mp4")
         case "rtsp":
             server = stack.enter_context(rigs.mediamtx())
@@ -85,7 +85,8 @@ def green_source(name: str, stack: ExitStack, patch: pytest.MonkeyPatch, folder)
                 patch.setenv(key, value)
             stack.enter_context(rigs.running("xterm", "-bg", f"#{GREEN:06x}", "-fullscreen", "-e", "cat"))
             return "screen"
-    patch.setenv("DISPLAY", stack.enter_context(rigs.xvfb(SIZE, *(("-extension", "MIT-SHM") * (name == "remote X")))))
+    options = ("-extension", "MIT-SHM") if name == "remote X" else ()
+    patch.setenv("DISPLAY", stack.enter_context(rigs.xvfb(SIZE, *options)))
     stack.enter_context(painting(os.environ["DISPLAY"])).window(SIZE.box, GREEN, "Lawn", "Garden")
     return {
         "screen": "screen",
@@ -132,7 +133,7 @@ def test_a_source_shows_its_picture_and_windows_and_releases_all_on_closing(back
         assert listed is None
     else:
         has_windows = name not in ("camera", "rtsp", "mjpeg", "file")
-        assert listed == [Window("Lawn", "Garden", SIZE.box)] * has_windows
+        assert listed == ([Window("Lawn", "Garden", SIZE.box)] if has_windows else [])
     del source
     descriptors, _ = held()
     for _ in range(2):

@@ -80,10 +80,10 @@ def test_an_idle_reader_gets_the_newest_frame_and_no_other_is_converted(monkeypa
     def arrivals(stop):
         yield from (partial(convert, number) for number in range(5))
         sent.set()
-        stop.wait()
+        stop.wait(rigs.PATIENCE_S)
 
     with closing(feed.Feed(feed.Intake(arrivals, "silent"), 60)) as source:
-        sent.wait()
+        assert sent.wait(rigs.PATIENCE_S)
         source.read()
     assert converted == [4]
 
@@ -94,7 +94,7 @@ def test_a_frame_that_has_grown_old_is_not_handed_out(monkeypatch):
 
     def arrivals(stop):
         yield partial(pytest.fail, "converted")
-        stop.wait()
+        stop.wait(rigs.PATIENCE_S)
 
     with closing(feed.Feed(feed.Intake(arrivals, "silent"), 60)) as source, pytest.raises(SourceUnavailable):
         source.read()

@@ -1,6 +1,7 @@
 """The sources that need no device: files and the demo."""
 
 import subprocess
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 
 import oriel.capture.source
 from oriel.capture import file
-from oriel.capture.demo import scene
+from oriel.capture.demo import desktop
 from oriel.capture.demo.canvas import Canvas, Text
 from oriel.capture.source import SourceUnavailable
 from tests.support import rigs
@@ -19,7 +20,11 @@ def numbered_video(path: Path, frames: int, *options: str, timing: str = "null")
     """At 30 fps, with each frame's number as its brightness."""
     picture = f"color=s=64x48:r=30,format=yuv420p,geq=lum=N+16:cb=128:cr=128,trim=end_frame={frames},{timing}"
     encoding = ["-c:v", "libx264", "-qp", "0", "-vsync", "vfr", *options]
-    subprocess.run([rigs.need("ffmpeg"), "-v", "error", "-f", "lavfi", "-i", picture, *encoding, path], check=True)
+    subprocess.run(
+        [rigs.need("ffmpeg"), "-v", "error", "-f", "lavfi", "-i", picture, *encoding, path],
+        check=True,
+        timeout=rigs.PATIENCE_S,
+    )
     return str(path)
 
 
@@ -28,7 +33,8 @@ def played(path: str, fps: float, monkeypatch) -> list[tuple[float, int]]:
     clock = FakeClock(monkeypatch, file)
     start_us = clock.now_us
     with opened(path, fps) as source:
-        return [((clock.now_us - start_us) / 1e6, int(grab.pixels.y[0, 0]) - 16) for grab in iter(source.read, None)]
+        grabs = islice(iter(source.read, None), 1000)  # Far more than any of these files gives.
+        return [((clock.now_us - start_us) / 1e6, int(grab.pixels.y[0, 0]) - 16) for grab in grabs]
 
 
 @pytest.mark.parametrize("name", ["rounded.mkv", "late.ts", "100%d a=b.mp4"])
@@ -73,12 +79,12 @@ def test_the_demo_depends_on_time_alone_and_changes_only_inside_its_damage(monke
             grab = demo.read()
             known[grab.damage.slices] = grab.pixels[grab.damage.slices][..., 2::-1]
         assert np.array_equal(known, rgb_of(grab))
-    fresh = Canvas(scene.SIZE)
-    fresh.show(scene.scene_at(11.5))
+    fresh = Canvas(desktop.SIZE)
+    fresh.show(desktop.scene_at(11.5))
     assert np.array_equal(known, fresh.pixels[..., 2::-1])
 
 
 def test_the_demo_flashes_an_error_early_and_writes_only_ascii():
-    texts = [[shape.text for shape in scene.scene_at(tick / 10) if isinstance(shape, Text)] for tick in range(240)]
+    texts = [[shape.text for shape in desktop.scene_at(tick / 10) if isinstance(shape, Text)] for tick in range(240)]
     assert [tick for tick, shown in enumerate(texts) if "E4172" in "".join(shown)] == list(range(24, 30))
     assert all(text.isascii() and text.isprintable() for shown in texts for text in shown)

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from oriel.base.errors import OrielError
 from oriel.capture.spec import SourceSpec, parse_deck, parse_source
+from tests.support import rigs
 
 
 @pytest.mark.parametrize(
@@ -102,4 +103,4 @@ def test_any_text_is_a_source_or_a_clear_error(start, rest):
 
 def test_parsing_imports_no_heavy_library():
     check = "import sys, oriel.capture.spec; print({'av', 'numpy', 'cv2'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"
+    assert subprocess.check_output([sys.executable, "-c", check], text=True, timeout=rigs.PATIENCE_S) == "set()\n"

@@ -52,7 +52,9 @@ def files_in(folder: Path):
 
 def green_segment(folder: Path) -> Path:
     picture = ["-f", "lavfi", "-i", f"color={GREEN:#08x}:s=320x240:d=0.3", "-c:v", "libx264"]
-    subprocess.run([rigs.need("ffmpeg"), "-v", "error", *picture, folder / "green.ts"], check=True)
+    subprocess.run(
+        [rigs.need("ffmpeg"), "-v", "error", *picture, folder / "green.ts"], check=True, timeout=rigs.PATIENCE_S
+    )
     return folder / "green.ts"
 
 
@@ -64,7 +66,7 @@ def test_each_refusal_is_named_without_the_password(server, capfd):
     assert "404" in failure(lambda: opened(server.url("nobody")), capfd)
     assert "refused the login" in failure(lambda: opened(server.url("nobody", "s3cret-but-wrong")), capfd)
     server.process.kill()
-    server.process.wait()
+    server.process.wait(rigs.PATIENCE_S)
     assert "refused the connection" in failure(lambda: opened(server.url("nobody")), capfd)
 
 
@@ -76,7 +78,9 @@ def test_no_secret_of_a_url_is_in_any_byte_of_the_store(home, eyes):
             eyes.look(deck="door")
             eyes.sessions()
             # By another process: closing a database's file in this one would drop SQLite's locks.
-            stored = subprocess.check_output(["find", home, "-type", "f", "-exec", "cat", "{}", "+"])
+            stored = subprocess.check_output(
+                ["find", home, "-type", "f", "-exec", "cat", "{}", "+"], timeout=rigs.PATIENCE_S
+            )
     assert url.encode() in stored
     assert b"s3cret" not in stored
 
@@ -101,7 +105,7 @@ def test_a_frozen_server_does_not_block_a_read_for_ever(server, monkeypatch):
 def test_a_server_that_never_answers_does_not_block_opening_for_ever(monkeypatch):
     monkeypatch.setattr(feed, "OPENING_S", 0.2)
     over = threading.Event()
-    with rigs.web_server(lambda _: over.wait()) as url:
+    with rigs.web_server(lambda _: over.wait(2 * rigs.PATIENCE_S)) as url:
         assert "stopped sending" in failure(lambda: opened(f"{url}/?key=s3cret"))
         over.set()
 

@@ -101,7 +101,9 @@ def test_a_server_that_fails_to_report_damage_is_polled(painter, monkeypatch):
 def test_monitors_count_from_the_primary_and_a_missing_one_lists_the_others(painter):
     for name, shape in (("left", "400/1x480/1+0+0"), ("*right", "240/1x300/1+400+100")):
         subprocess.run(
-            [rigs.need("xrandr"), "--setmonitor", name, shape, "screen" if name == "left" else "none"], check=True
+            [rigs.need("xrandr"), "--setmonitor", name, shape, "screen" if name == "left" else "none"],
+            check=True,
+            timeout=rigs.PATIENCE_S,
         )
     painter.window(Box(350, 150, 450, 200), RED, "Astride", "Test")
     with opened("screen") as primary, opened("screen:2") as second:
@@ -111,7 +113,7 @@ def test_monitors_count_from_the_primary_and_a_missing_one_lists_the_others(pain
         assert where(primary.read(), RED)[50:100, :50].all()
         with pytest.raises(SourceUnavailable, match=r"no screen:3.*screen:1 \(240x300\), screen:2 \(400x480\)"):
             opened("screen:3")
-        subprocess.run(["xrandr", "--delmonitor", "right"], check=True)
+        subprocess.run(["xrandr", "--delmonitor", "right"], check=True, timeout=rigs.PATIENCE_S)
         with pytest.raises(SourceUnavailable, match="changed size, and is now 400x480"):
             rigs.eventually(lambda: not primary.read())
 

@@ -10,7 +10,7 @@ import pytest
 from oriel import OrielError
 from oriel.store import locks
 from tests.support.helpers import ORIEL, mounted, oriel, recording, writers
-from tests.support.rigs import eventually, running
+from tests.support.rigs import eventually, killed_if_stuck, running
 
 
 @pytest.fixture(autouse=True)
@@ -25,7 +25,8 @@ def _demo_deck(home):
 def abrupt_server():
     """One that its client kills, with its whole process group."""
     with running(*ORIEL, "serve", "--record", stdin=subprocess.PIPE, stderr=subprocess.PIPE) as server:
-        assert b"24 hours" in server.stderr.readline()
+        with killed_if_stuck(server):
+            assert b"24 hours" in server.stderr.readline()
         yield
         os.killpg(server.pid, signal.SIGKILL)
 

@@ -16,7 +16,7 @@ from oriel import Eyes, OrielError, Recorder, import_video
 from oriel.base.geometry import Box
 from oriel.capture.source import Window
 from tests.support.helpers import Device, attach, number_in, numbered, oriel, pixels, recording
-from tests.support.rigs import eventually, need, running, web_server, window_manager, xvfb
+from tests.support.rigs import PATIENCE_S, eventually, need, running, web_server, window_manager, xvfb
 
 SECRET = (255, 0, 255)
 
@@ -72,7 +72,7 @@ def test_a_mask_hides_its_pixels_and_their_changes(monkeypatch, home, masks):
 def test_a_mask_holds_for_decoded_video_too(home, tmp_path):
     Image.fromarray(with_secret(3)).save(tmp_path / "frame.png")
     clip = ["-loop", "1", "-i", tmp_path / "frame.png", "-t", "0.3", "-pix_fmt", "yuv420p", tmp_path / "clip.mp4"]
-    subprocess.run([need("ffmpeg"), "-v", "error", *clip], check=True)
+    subprocess.run([need("ffmpeg"), "-v", "error", *clip], check=True, timeout=PATIENCE_S)
     oriel("record", tmp_path / "clip.mp4", "--home", tmp_path / "bare")
     assert secret_is_in(tmp_path / "bare")
     settle(home, '[masks]\nvideo = ["199,9,301,61"]')
@@ -106,7 +106,7 @@ def test_excluded_windows_on_a_real_screen_are_black_from_their_first_frame(home
 
     def titles():
         return subprocess.run(
-            ["xdotool", "search", "--onlyvisible", "--name", "."], env=env, capture_output=True
+            ["xdotool", "search", "--onlyvisible", "--name", "."], env=env, capture_output=True, timeout=PATIENCE_S
         ).stdout
 
     settle(home, '[exclude]\ntitles = ["My  Bank"]')
@@ -121,7 +121,11 @@ def test_excluded_windows_on_a_real_screen_are_black_from_their_first_frame(home
         ):
             eventually(lambda: len(titles().split()) >= 3)
             for step in range(10):
-                subprocess.run(["xdotool", "search", "--name", "Vault", "windowmove", "0", str(20 * step)], env=env)
+                subprocess.run(
+                    ["xdotool", "search", "--name", "Vault", "windowmove", "0", str(20 * step)],
+                    env=env,
+                    timeout=PATIENCE_S,
+                )
             with terminal("#00ff00", "+400+300"):
                 assert not shows_secret(
                     eventually(lambda: [s] if (s := pixels(eyes.look()))[350, 450, 1] > 250 else None)[0]
@@ -148,10 +152,14 @@ def test_an_incognito_window_of_chromium_stays_hidden_after_its_title_changes(ho
         return xdotool("search", "--onlyvisible", "--name", title)
 
     def xdotool(*words):
-        return subprocess.run([need("xdotool"), *words], env={"DISPLAY": display}, capture_output=True).stdout
+        return subprocess.run(
+            [need("xdotool"), *words], env={"DISPLAY": display}, capture_output=True, timeout=PATIENCE_S
+        ).stdout
 
     quiet = ["--disable-gpu", "--no-first-run", "--disable-background-networking", "--disable-component-update"]
-    flags = [*quiet, f"--user-data-dir={tmp_path}/profile", "--lang=en-US", *["--no-sandbox"] * (os.geteuid() == 0)]
+    flags = [*quiet, f"--user-data-dir={tmp_path}/profile", "--lang=en-US"]
+    if os.geteuid() == 0:
+        flags.append("--no-sandbox")
     with xvfb((800, 600)) as display, window_manager(display), web_server(page) as url:
         env = {"DISPLAY": display}
         with recording(home, env=env), Eyes(home) as eyes, running("chromium", *flags, "--incognito", env=env):
@@ -261,7 +269,7 @@ def test_part_of_an_imported_file_can_be_forgotten(home, eyes, tmp_path, secret_
     frames = b"".join((with_secret(n) if n == secret_at else numbered(n)).tobytes() for n in range(80))
     raw = ["-f", "rawvideo", "-pix_fmt", "rgb24", "-s", "320x180", "-r", "10", "-i", "-"]
     coded = ["-pix_fmt", "yuv420p", "-x264-params", "keyint=20:scenecut=0:bframes=3:b-adapt=0", tmp_path / "a.mp4"]
-    subprocess.run([need("ffmpeg"), "-v", "error", *raw, *coded], input=frames, check=True)
+    subprocess.run([need("ffmpeg"), "-v", "error", *raw, *coded], input=frames, check=True, timeout=PATIENCE_S)
     session = import_video(tmp_path / "a.mp4", home)
     with av.open(tmp_path / "a.mp4") as clip:
         (secret,) = (bytes(p) for p in clip.demux() if p.size and round(p.pts * p.time_base * 10) == secret_at)

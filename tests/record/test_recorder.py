@@ -11,7 +11,7 @@ from oriel import OrielError, Recorder
 from oriel.store.segments import Encoder
 from tests.support.clips import counting
 from tests.support.helpers import Device, attach, number_in, numbered, oriel, pixels, recording, writers
-from tests.support.rigs import eventually, xvfb
+from tests.support.rigs import PATIENCE_S, eventually, xvfb
 
 
 def look_showing(eyes, number, **arguments):
@@ -27,7 +27,7 @@ def test_a_second_recorder_joins_the_session_and_stop_ends_both(home, eyes):
         assert status["session"]["decks"] == [deck["name"] for deck in status["decks"]] == ["demo", "other"]
         assert "demo left" in eyes.look().text
         oriel("stop")
-        assert (first.wait(), second.wait()) == (0, 0)
+        assert (first.wait(PATIENCE_S), second.wait(PATIENCE_S)) == (0, 0)
     assert [(session["id"], session["live"]) for session in eyes.sessions().meta["sessions"]] == [(1, False)]
     oriel("record", "demo", "--seconds", "0.1")
     assert [session["id"] for session in eyes.sessions().meta["sessions"]] == [2, 1]
@@ -37,7 +37,7 @@ def test_a_killed_recorder_is_known_to_be_dead_and_its_name_is_free(home, eyes):
     with recording(home, "demo") as process:
         look = eyes.look()
         process.kill()
-        process.wait()
+        process.wait(PATIENCE_S)
     with pytest.raises(OrielError, match="oriel record"):
         eyes.look()
     assert eyes.frame(at=look.meta["at"]).jpeg
@@ -112,9 +112,12 @@ def test_a_slow_encoder_drops_frames_says_so_and_catches_up(monkeypatch, home, e
     device, free, encode = Device(numbered(0, (1920, 1080))), threading.Event(), Encoder.encode
     attach(monkeypatch, a=device)
     with Recorder("camera:a", home=home) as recorder:
-        monkeypatch.setattr(Encoder, "encode", lambda *given, **named: free.wait() and encode(*given, **named))
-        number = 0
+        monkeypatch.setattr(
+            Encoder, "encode", lambda *given, **named: free.wait(PATIENCE_S) and encode(*given, **named)
+        )
+        number, deadline = 0, time.monotonic() + PATIENCE_S
         while not any(deck.dropped for deck in recorder.status()):
+            assert time.monotonic() < deadline
             device.rgb = numbered(number := number + 1, (1920, 1080))
             time.sleep(0.02)
         free.set()

@@ -13,7 +13,7 @@ from oriel.capture.backends import open_source
 from oriel.capture.source import Grab, Source
 from oriel.capture.spec import parse_source
 from oriel.picture.planes import Picture
-from tests.support.rigs import eventually
+from tests.support.rigs import PATIENCE_S, eventually
 
 GREEN, RED, BLUE = 0x20C040, 0xE02030, 0x2040E0
 
@@ -41,7 +41,8 @@ def jpeg_of(colour: int) -> bytes:
 
 
 def filmed(colour: int) -> Iterator[bytes]:
-    while True:
+    deadline = time.monotonic() + 2 * PATIENCE_S
+    while time.monotonic() < deadline:
         yield jpeg_of(colour)
         time.sleep(0.03)
 

@@ -14,7 +14,7 @@ from oriel.store.sessions import find_session
 from oriel.store.store import Store
 from oriel.store.timeline import frame_at
 from tests.support.helpers import numbered
-from tests.support.rigs import need
+from tests.support.rigs import PATIENCE_S, need
 
 SIZE = (128, 96)
 H264 = "-c:v libx264 -preset veryfast -pix_fmt yuv420p -g 12 -bf 3 -x264-params b-adapt=0:scenecut=0"
@@ -23,7 +23,9 @@ H264 = "-c:v libx264 -preset veryfast -pix_fmt yuv420p -g 12 -bf 3 -x264-params 
 def ffmpeg(*words, data=None):
     """A string is split into words; a path is one word."""
     split = [part for word in words for part in (word.split() if isinstance(word, str) else [word])]
-    done = subprocess.run([need("ffmpeg"), "-v", "error", "-y", *split], input=data, capture_output=True)
+    done = subprocess.run(
+        [need("ffmpeg"), "-v", "error", "-y", *split], input=data, capture_output=True, timeout=20 * PATIENCE_S
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout
 
@@ -114,7 +116,11 @@ def _probed(path):
         "-show_entries",
         entries,
     ]
-    found = json.loads(subprocess.run([need("ffprobe"), *options, path], capture_output=True, check=True).stdout)
+    found = json.loads(
+        subprocess.run(
+            [need("ffprobe"), *options, path], capture_output=True, check=True, timeout=20 * PATIENCE_S
+        ).stdout
+    )
     stream = max(found["streams"], key=lambda stream: stream["width"] * stream["height"])
     frames = [frame for frame in found["frames"] if frame["stream_index"] == stream["index"]]
     stamps = [frame.get("best_effort_timestamp") for frame in frames]
@@ -128,8 +134,9 @@ def _probed(path):
 def _decoded(path: Path, stream, numbers, size, varying, hdr):
     chosen = "+".join(rf"eq(n\,{number})" for number in numbers)
     scale = f"scale={size.width}:{size.height}:flags=bicubic+accurate_rnd+full_chroma_int"
-    scale = "zscale=t=bt709:p=bt709:m=bt709:npl=203," * hdr + scale
+    if hdr:
+        scale = f"zscale=t=bt709:p=bt709:m=bt709:npl=203,{scale}"
     # Rebuilding the filters when the size changes would start `n` again.
     reading = f"-map 0:{stream} -vf select={chosen},{scale} -vsync passthrough -frames:v {len(numbers)}"
-    raw = ffmpeg("-reinit_filter 0" * varying, "-i", path, reading, "-f rawvideo -pix_fmt rgb24 -")
+    raw = ffmpeg("-reinit_filter 0" if varying else "", "-i", path, reading, "-f rawvideo -pix_fmt rgb24 -")
     return np.frombuffer(raw, np.uint8).reshape(len(numbers), size.height, size.width, 3)

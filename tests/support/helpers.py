@@ -21,10 +21,11 @@ from oriel import Answer, OrielError
 from oriel.capture.source import Grab, SourceUnavailable
 from oriel.store.store import Store
 from oriel.store.writers import live_writers
-from tests.support.rigs import eventually
+from tests.support.rigs import PATIENCE_S, eventually, killed_if_stuck
 
 ORIEL = [sys.executable, "-m", "oriel"]
 BITS = 16
+COMMAND_SECONDS = 600  # A first run may download a model, and benchmarks use these too.
 
 
 def numbered(number, size=(320, 180)):
@@ -48,6 +49,7 @@ def number_in(shown):
 def oriel(*words, env=None, check=True, **options):
     """Run a command. With `check`, it must succeed."""
     environment = os.environ | (env or {})
+    options.setdefault("timeout", COMMAND_SECONDS)
     done = subprocess.run([*ORIEL, *map(str, words)], env=environment, capture_output=True, text=True, **options)
     assert "Traceback" not in done.stderr, done.stderr
     assert not (check and done.returncode), done.stderr
@@ -70,6 +72,8 @@ def recording(home, *words, env=None):
             yield process
         finally:
             process.terminate()
+            with killed_if_stuck(process):
+                process.wait()
 
 
 @dataclass
@@ -102,7 +106,12 @@ def mounted(home, *words, era="auto", env=None):
     passed = {name: value for name, value in os.environ.items() if name == "TIKTOKEN_CACHE_DIR"} | (env or {})
     arguments = [*ORIEL[1:], "serve", "--home", str(home), *map(str, words)]
     server = StdioServerParameters(command=ORIEL[0], args=arguments, env=passed)
-    client = Client(server, mode=era, client_info=Implementation(name="test-client", version="1"))
+    client = Client(
+        server,
+        mode=era,
+        read_timeout_seconds=COMMAND_SECONDS,
+        client_info=Implementation(name="test-client", version="1"),
+    )
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(client):
         yield Mount(portal, client)
 
@@ -128,7 +137,7 @@ class Device:
 
     def read(self):
         time.sleep(0.02)
-        self.flowing.wait()
+        self.flowing.wait(2 * PATIENCE_S)  # Longer than a test waits for the source to be reopened.
         if not self.plugged:
             raise SourceUnavailable("The device is unplugged.")
         return Grab(np.dstack([self.rgb[..., ::-1], self.rgb[..., 0]]))

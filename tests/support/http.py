@@ -11,7 +11,7 @@ from http.client import HTTPConnection, HTTPMessage
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from tests.support.rigs import PATIENCE_S, running
+from tests.support.rigs import PATIENCE_S, killed_if_stuck, running
 
 
 @dataclass(frozen=True)
@@ -67,9 +67,10 @@ def site(home: Path, *words: object) -> Iterator[Site]:
     """Runs `python WORDS --home HOME`, which must print its address first. Both its outputs go to `process.stdout`."""
     output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     with running(sys.executable, *words, "--home", home, **output) as process:
-        line = process.stdout.readline()
-        url = re.search(r"http://\S+", line)
-        assert url, line + process.stdout.read()
+        with killed_if_stuck(process):
+            line = process.stdout.readline()
+            url = re.search(r"http://\S+", line)
+            assert url, line + process.stdout.read()
         yield Site(process, url[0], (home / "token").read_text())
 
 

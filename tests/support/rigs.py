@@ -46,6 +46,24 @@ def eventually(attempt: Callable[[], T | None]) -> T:
 
 
 @contextmanager
+def killed_if_stuck(process: subprocess.Popen) -> Iterator[None]:
+    """A deadline for reading a process's output, or waiting for its end."""
+    timer = threading.Timer(PATIENCE_S, process.kill)
+    timer.start()
+    try:
+        yield
+        assert not timer.finished.is_set(), f"{process.args} was stuck"
+    finally:
+        timer.cancel()
+        timer.join(PATIENCE_S)
+
+
+def next_line(process: subprocess.Popen) -> str | bytes:
+    with killed_if_stuck(process):
+        return process.stdout.readline()
+
+
+@contextmanager
 def running(
     program: str, *arguments: object, env: dict[str, str] | None = None, **options
 ) -> Iterator[subprocess.Popen]:
@@ -71,7 +89,7 @@ def xvfb(size: tuple[int, int] = (1920, 1080), *options: str) -> Iterator[str]:
     screen = ("-screen", 0, f"{size[0]}x{size[1]}x24")
     private = ("-displayfd", 1, "-nolisten", "tcp", "-noreset")
     with running("Xvfb", *screen, *private, *options, stdout=subprocess.PIPE) as server:
-        number = server.stdout.readline().decode().strip()
+        number = next_line(server).decode().strip()
         assert number, "Xvfb did not start"
         yield f":{number}"
 
@@ -97,7 +115,8 @@ def certificate(folder: Path, host: str = "localhost") -> tuple[Path, Path]:
     public, key = folder / f"{host}.crt", folder / f"{host}.key"
     request = ["req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes", "-days", "2"]
     names = ["-subj", f"/CN={host}", "-addext", f"subjectAltName=DNS:{host}"]
-    subprocess.run([need("openssl"), *request, *names, "-out", public, "-keyout", key], check=True, capture_output=True)
+    command = [need("openssl"), *request, *names, "-out", public, "-keyout", key]
+    subprocess.run(command, check=True, capture_output=True, timeout=PATIENCE_S)
     return public, key
 
 
@@ -191,4 +210,4 @@ def session_bus(folder: Path) -> Iterator[str]:
         "<allow own='*'/><allow send_destination='*'/><allow receive_sender='*'/></policy></busconfig>"
     )
     with running("dbus-daemon", "--config-file", settings, "--print-address", stdout=subprocess.PIPE) as daemon:
-        yield daemon.stdout.readline().decode().strip()
+        yield next_line(daemon).decode().strip()

@@ -6,11 +6,11 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.support.rigs import eventually
+from tests.support.rigs import PATIENCE_S, eventually, killed_if_stuck
 
 
 def spoken(words, path):
-    subprocess.run(["espeak-ng", "-s", "150", "-w", path, words], check=True)
+    subprocess.run(["espeak-ng", "-s", "150", "-w", path, words], check=True, timeout=PATIENCE_S)
     return path
 
 
@@ -33,11 +33,13 @@ def virtual_microphone():
                 yield env
             finally:
                 server.terminate()
+                with killed_if_stuck(server):
+                    server.wait()
 
 
 def pactl(env, *words):
-    return subprocess.run(["pactl", *words], env=os.environ | env, capture_output=True, text=True)
+    return subprocess.run(["pactl", *words], env=os.environ | env, capture_output=True, text=True, timeout=PATIENCE_S)
 
 
 def play(env, path):
-    subprocess.run(["paplay", "--latency-msec=100", path], env=os.environ | env, check=True)
+    subprocess.run(["paplay", "--latency-msec=100", path], env=os.environ | env, check=True, timeout=PATIENCE_S)

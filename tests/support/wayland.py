@@ -3,7 +3,7 @@
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,7 +51,7 @@ class Dialog:
 
     def close(self) -> None:
         self._closing.set()
-        self._thread.join()
+        self._thread.join(PATIENCE_S)
         self._portal.close()
         self._mutter.close()
 
@@ -123,7 +123,7 @@ def wayland(size: tuple[int, int]) -> Iterator[WaylandDesktop]:
         def start(service: str, *command: object) -> None:
             """Mutter has been seen to hang as it starts, so each program gets a second chance."""
             for last in (False, True):
-                with suppress(*[AssertionError] * (not last)), ExitStack() as attempt:
+                with nullcontext() if last else suppress(AssertionError), ExitStack() as attempt:
                     attempt.enter_context(running(*command, env=env, stderr=None))
                     eventually(lambda: bus.send_and_get_reply(message_bus.NameHasOwner(service)).body[0])
                     stack.enter_context(attempt.pop_all())

@@ -41,7 +41,7 @@ def voxels(eyes_mm, way):
     """Each block on a ray for 32 m, with the face entered and the point of entry. All comparisons are of integers."""
     block = [at // 1000 for at in eyes_mm]
     yield tuple(block), "i", eyes_mm
-    while True:
+    for _ in range(3 * 33):  # No ray crosses more faces in 32 m.
         best = None
         for axis in (axis for axis in range(3) if way[axis]):
             gap, speed = abs((block[axis] + (way[axis] > 0)) * 1000 - eyes_mm[axis]), abs(way[axis])
@@ -53,6 +53,7 @@ def voxels(eyes_mm, way):
         block[axis] += 1 if way[axis] > 0 else -1
         point = [at + part * gap / speed for at, part in zip(eyes_mm, way, strict=True)]
         yield tuple(block), ("ew", "tb", "sn")[axis][way[axis] > 0], point
+    raise AssertionError("The ray did not end.")
 
 
 def reference(blocks, feet, origin=(0, 0, 0), eye_height=1.62):

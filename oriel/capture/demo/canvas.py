@@ -14,6 +14,8 @@ _SHADOW_BLUR = 14
 
 @dataclass(frozen=True)
 class Panel:
+    """A filled rectangle, whose corners may be round."""
+
     box: Box
     colour: str
     radius: int = 0
@@ -27,6 +29,8 @@ class Panel:
 
 @dataclass(frozen=True)
 class Shadow:
+    """The soft shadow under a window."""
+
     under: Box
 
     @property
@@ -39,6 +43,8 @@ class Shadow:
 
 @dataclass(frozen=True)
 class Gradient:
+    """A rectangle that blends the colours of its four corners."""
+
     box: Box
     corners: tuple[str, str, str, str]
 
@@ -68,6 +74,8 @@ Shape = Panel | Shadow | Gradient | Text
 
 
 class Canvas:
+    """BGRA pixels that show a list of shapes."""
+
     def __init__(self, size: Size) -> None:
         self._size = size
         self._shapes: list[Shape] = []

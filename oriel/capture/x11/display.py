@@ -22,6 +22,8 @@ _EXTENSIONS = {
 
 
 class Display:
+    """A connection to the X server that DISPLAY names."""
+
     def __init__(self) -> None:
         self.name = os.environ["DISPLAY"]
         try:

@@ -28,6 +28,8 @@ class Client(NamedTuple):
 
 
 class WindowTracker:
+    """The windows of an X screen, kept current by the events that it is given."""
+
     def __init__(self, display: Display) -> None:
         self._display = display
         self._naming_atoms = {display.atom(name) for name in _NAMING}

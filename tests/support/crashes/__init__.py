@@ -16,7 +16,7 @@ from pathlib import Path
 from oriel import Eyes
 from oriel.ingest.rebuild import check_store
 from tests.support.helpers import number_in
-from tests.support.rigs import need, running
+from tests.support.rigs import PATIENCE_S, killed_if_stuck, need, running
 
 BLOCK = 4096
 STEP_SECONDS = 0.1
@@ -29,7 +29,7 @@ class Crashes:
         self._rng = random.Random(seed)
         self.looks, self.last_session, self.worst_loss = {}, 0, dict.fromkeys(PROMISED_LOSS, 0.0)
         source = Path(__file__).with_name("synced.c")
-        subprocess.run([need("cc"), "-shared", "-fPIC", "-o", self._library, source], check=True)
+        subprocess.run([need("cc"), "-shared", "-fPIC", "-o", self._library, source], check=True, timeout=PATIENCE_S)
 
     def crash(self, how):
         events = self._run_and_kill()
@@ -60,7 +60,9 @@ class Crashes:
             sys.executable, *victim, env=env, stdout=subprocess.PIPE, cwd=Path(__file__).parents[3]
         ) as process:
             # From before the store is opened to well into the recording.
-            lines = [process.stdout.readline() for _ in range(self._rng.choice([1, self._rng.randrange(2, 400)]))]
+            count = self._rng.choice([1, self._rng.randrange(2, 400)])
+            with killed_if_stuck(process):
+                lines = [process.stdout.readline() for _ in range(count)]
             time.sleep(self._rng.uniform(0, 0.05))
             assert process.poll() is None
             process.kill()

@@ -1,7 +1,6 @@
 """Records numbered frames and looks at them, saying what it has been promised, until it is killed."""
 
 import hashlib
-import itertools
 import json
 import random
 import sys
@@ -17,7 +16,7 @@ def say(**event):
 home, rng = sys.argv[1], random.Random(sys.argv[2])
 say()
 recorder, eyes, size = Recorder(home=home), Eyes(home), (320, 180)
-for number in itertools.count():
+for number in range(100_000):  # It is killed within a few hundred.
     if rng.random() < 0.01:  # Which starts a new segment.
         size = rng.choice([(320, 180), (256, 144)])
     recorder.push("screen", numbered(number, size), at=number / 10)

@@ -1,10 +1,11 @@
-"""What the demo desktop shows at each time. Someone types, tests run, a dashboard opens, and errors flash by."""
+"""The demo desktop. Someone types, tests run, a dashboard opens, and errors flash by."""
 
 import re
 from functools import cache, lru_cache
 
 from oriel.base.geometry import Box, Size
-from oriel.capture.demo.canvas import Gradient, Panel, Shadow, Shape, Text
+from oriel.capture.demo.canvas import Canvas, Gradient, Panel, Shadow, Shape, Text
+from oriel.capture.source import Grab, Pacer, Window
 
 SIZE = Size(1920, 1080)
 LOOP_S = 24
@@ -70,6 +71,28 @@ _OUTPUT = (
     (21.0, "deployed to staging", _GREEN),
 )
 _ORDERS_BY_HOUR = (34, 41, 38, 56, 72, 88, 81, 95, 100, 84, 47, 22)
+
+
+class DemoSource:
+    """The source `demo`."""
+
+    def __init__(self, fps: float) -> None:
+        self._pacer = Pacer(fps)
+        self._canvas = Canvas(SIZE)
+        self._canvas.show(scene_at(0))  # The first painting is slow, so it is done before the clock starts.
+        self._started = False
+
+    def read(self) -> Grab:
+        damage = self._canvas.show(scene_at(self._pacer.wait()))
+        grab = Grab(self._canvas.pixels, damage if self._started else SIZE.box)
+        self._started = True
+        return grab
+
+    def windows(self) -> list[Window]:
+        return []
+
+    def close(self) -> None:
+        pass
 
 
 def scene_at(time_s: float) -> list[Shape]:
