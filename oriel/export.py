@@ -36,6 +36,8 @@ MOST_REPEATS = 100  # A still picture is repeated each second, for players that 
 
 
 class Span(NamedTuple):
+    """A frame or a gap, from the time at which it shows in the clip."""
+
     at_us: int
     frame: Frame | None
     """None for a gap."""
@@ -43,6 +45,8 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True)
 class Clip:
+    """What was exported."""
+
     start_us: int
     end_us: int
     size: Size
@@ -96,7 +100,7 @@ def _spans(store: Store, deck: Deck, start_us: int, end_us: int) -> Iterator[Spa
         frame = timeline.frame_at(store, deck, at_us)
         if not frame:
             raise OrielError(f"The footage at {stamp(at_us)} has just been removed. Export a later range.")
-        next_us = min(end_us, _next_frame_us(store, frame) or end_us)
+        next_us = min(end_us, timeline.next_frame_us(store, frame) or end_us)
         until_us = _shown_until_us(frame)
         if at_us < until_us:
             yield Span(at_us, frame)
@@ -111,31 +115,9 @@ def _shown_until_us(frame: Frame) -> int:
     return seen_us if seen_us > frame.at_us else frame.at_us + LAST_FRAME_US
 
 
-def _next_frame_us(store: Store, frame: Frame) -> int | None:
-    next_us: int | None = store.index.value(
-        """SELECT coalesce(
-            (SELECT min(at_us) FROM frames INDEXED BY frames_by_time WHERE segment = ?1 AND at_us > ?3),
-            (SELECT min(start_us) FROM segments WHERE deck = ?2 AND start_us > ?3 AND bytes))""",
-        frame.segment,
-        frame.deck.id,
-        frame.at_us,
-    )
-    return next_us
-
-
 def _size(store: Store, footage: Footage, deck: Deck, start_us: int, end_us: int) -> Size:
-    """Even, and with room for every frame. Sizes change with a recording's segments, and with a file's moments."""
-    rows = store.index.rows(
-        """SELECT start_us FROM segments WHERE deck = ?1 AND start_us BETWEEN ?2 AND ?3
-        UNION SELECT min(shown_us) FROM moments WHERE deck = ?1 AND began_us BETWEEN ?2 AND ?3
-            AND shown_us <= ?3 GROUP BY width, height
-        UNION SELECT ?2""",
-        deck.id,
-        start_us,
-        end_us - 1,
-    )
-    frames = (timeline.frame_at(store, deck, at_us) for (at_us,) in rows)
-    sizes = [footage.picture(frame).size for frame in frames if frame]
+    """Even, and with room for every frame."""
+    sizes = [footage.picture(frame).size for frame in timeline.frames_of_each_size(store, deck, start_us, end_us)]
     room = Size(max(size.width for size in sizes), max(size.height for size in sizes))
     width, height = room.fitted(LARGEST if room.width >= room.height else Size(*LARGEST[::-1]))
     return Size(width + width % 2, height + height % 2)

@@ -49,9 +49,9 @@ def store(tmp_path_factory):
         for at, number in ((0, 1), (0.1, 2), (0.25, 3), (31, 3)):
             recorder.push("game", numbered(number, (321, 181)), at=at)
         recorder.push("side", numbered(9), at=31)
-        flags.turn(home, "paused", on=True)
+        flags.set_flag(home, "paused", on=True)
         eventually(lambda: opened.index.value("SELECT min(state = 'closed') FROM segments"))
-        flags.turn(home, "paused", on=False)
+        flags.set_flag(home, "paused", on=False)
         recorder.push("game", numbered(4, (160, 90)), at=40)
         for at in (42, 43):
             recorder.push("game", np.full((181, 321, 3), ORANGE, np.uint8), at=at)

@@ -65,6 +65,8 @@ class NoPictures:
 
 
 class Demuxer:
+    """Reads the packets of a file's video track."""
+
     def __init__(self, original: Original, container: InputContainer) -> None:
         self._original, self._container = original, container
         self._stream = self._choose()

@@ -13,13 +13,13 @@ from oriel.base.errors import OrielError
 from oriel.base.home import find_home
 from oriel.base.text import quoted
 from oriel.ingest.demux import Demuxer, NoPictures, open_container, open_demuxer
-from oriel.ingest.indexer import detections_in
+from oriel.ingest.indexer import Indexer, sampled_pictures
 from oriel.ingest.original import Original, name_of, opened, refusal
 from oriel.ingest.sound import copy_sound, index_words, sound_bytes, sound_length_us
-from oriel.ingest.survey import NOT_SHOWN, Survey
-from oriel.store import locks
+from oriel.ingest.survey import Survey
+from oriel.store import imports, locks
 from oriel.store.files import sync_folder
-from oriel.store.moments import MomentWriter
+from oriel.store.moments import defer_detection, has_undetected
 from oriel.store.packets import (
     FINISHED,
     UNFINISHED,
@@ -32,82 +32,19 @@ from oriel.store.packets import (
     read_packets,
     write_packets,
 )
-from oriel.store.sessions import NO_CODEC, SessionKind, create_session, ensure_deck
+from oriel.store.segments import Provenance, add_frames, add_segment, segments_of
+from oriel.store.sessions import NO_CODEC, SessionKind, create_session, ensure_deck, set_session_note
 from oriel.store.store import Store, storage_errors
 
 DECK, SOUND_DECK = "video", "sound"
+SPARE_BYTES = 100_000_000  # For the index, and so that the disk is not left full.
+COPY_SHARE = 0.05  # Of an import's time; the rest is decoding.
 QUICK_PIXELS = 300 * 1920 * 1080  # A second or two of decoding.
 QUICK_PACKETS = 2000
 ROWS_AT_ONCE = 4096  # A recorder waits for each transaction.
 
 Progress = Callable[[float], None]
 """Told the share that is done, from 0 to 1."""
-
-
-def index_packets(store: Store, packets: PacketFile, progress: Progress) -> None:
-    """Replaces whatever rows the session's deck had. A long file that a model is waiting for is only skimmed."""
-    session = packets.header.session
-    store.index.run("DELETE FROM decks WHERE session = ?", session)
-    if packets.codec.name == NO_CODEC:
-        _index_sound(store, ensure_deck(store, session, SOUND_DECK), packets)
-        return
-    deck = ensure_deck(store, session, DECK)
-    survey = Survey.skimmed(packets) if packets.header.kind == "cached" and _is_long(packets) else None
-    if survey:
-        store.index.insert("unwatched", deck=deck, start_us=0, end_us=survey.times.end_us)
-    else:
-        survey = _watched(store, deck, packets, progress)
-    if not survey.times.end_us:
-        raise OrielError(f"{quoted(packets.header.name)} has no picture that can be decoded. Check that it plays.")
-    _write_rows(store, deck, survey)
-    index_words(store, deck, packets)
-    store.index.run("UPDATE sessions SET note = ? WHERE id = ?", survey.note(), session)
-
-
-def _index_sound(store: Store, deck: int, packets: PacketFile) -> None:
-    if not (end_us := sound_length_us(packets)):
-        raise OrielError(f"{quoted(packets.header.name)} has no sound that can be decoded. Check that it plays.")
-    path = packets.path.with_name(FINISHED).relative_to(store.home).as_posix()
-    columns = {"start_us": 0, "end_us": end_us, "path": path, "bytes": packets.path.stat().st_size}
-    store.index.insert("segments", deck=deck, codec=NO_CODEC, source="file", state="closed", **columns)
-    index_words(store, deck, packets)
-
-
-def _is_long(packets: PacketFile) -> bool:
-    count, settings = len(packets.table), packets.codec.settings
-    return count > QUICK_PACKETS or count * settings["width"] * settings["height"] > QUICK_PIXELS
-
-
-def _watched(store: Store, deck: int, packets: PacketFile, progress: Progress) -> Survey:
-    survey, writer = Survey(packets), MomentWriter(store, deck)
-    for detections in detections_in(survey.decode(), packets.codec, lambda: survey.times.end_us):
-        writer.keep(detections)
-        progress(survey.placed / len(packets.table))
-    return survey
-
-
-def _write_rows(store: Store, deck: int, survey: Survey) -> None:
-    packets = survey.packets
-    segment = store.index.insert(
-        "segments",
-        deck=deck,
-        start_us=0,
-        end_us=survey.times.end_us,
-        path=packets.path.with_name(FINISHED).relative_to(store.home).as_posix(),
-        bytes=packets.path.stat().st_size,
-        codec=packets.codec.to_json(),
-        source="file",
-        state="closed",
-    )
-    columns = survey.at_us, survey.keyframes, *(packets.table[name] for name in ("offset", "size", "crc"))
-    sql = f"INSERT INTO frames VALUES ({segment}, ?, nullif(?, {NOT_SHOWN}), ?, ?, ?, ?)"
-    for first in range(0, len(packets.table), ROWS_AT_ONCE):
-        batch = (column[first : first + ROWS_AT_ONCE].tolist() for column in columns)
-        store.index.run_many(sql, zip(range(first, len(packets.table)), *batch, strict=False))
-
-
-SPARE_BYTES = 100_000_000  # For the index, and so that the disk is not left full.
-COPY_SHARE = 0.05  # Of an import's time; the rest is decoding.
 
 
 def import_video(path: str | os.PathLike[str], home: str | os.PathLike[str] | None = None) -> int:
@@ -126,56 +63,47 @@ def import_file(store: Store, path: Path, progress: Progress | None = None, kind
             with locks.hold(_lock_path(store, fingerprint)):
                 session = _existing(store, fingerprint, kind, progress)
                 session = session or _create(store, original, demuxer, fingerprint, kind, progress)
-                store.index.run("INSERT OR REPLACE INTO originals VALUES (?, ?)", original.identity, session)
+                imports.remember_original(store, original.identity, session)
     progress(1)
     return session
 
 
 def sweep_imports(store: Store) -> None:
     """Clear away imports that were cut off. One that had been whole before is indexed again instead."""
-    for row in store.index.rows("SELECT fingerprint FROM sessions WHERE fingerprint IS NOT NULL AND NOT ready"):
-        if not locks.is_held(_lock_path(store, row["fingerprint"])):
-            with locks.hold(_lock_path(store, row["fingerprint"])):
-                _settle(store, row["fingerprint"])
+    for fingerprint in imports.unfinished_imports(store):
+        if not locks.is_held(_lock_path(store, fingerprint)):
+            with locks.hold(_lock_path(store, fingerprint)):
+                _settle(store, fingerprint)
 
 
 def reindex_import(store: Store, session_id: int) -> None:
     """Rebuild an import's rows from its packet file alone."""
     header = read_header(store.session_folder(session_id) / FINISHED)
     with locks.hold(_lock_path(store, header.fingerprint)):
-        # The same content may have been imported anew while this session was lost; both have been given out.
-        taken = store.index.value("SELECT id FROM sessions WHERE fingerprint = ?", header.fingerprint)
-        fingerprint = header.fingerprint if taken in (None, session_id) else None
-        store.index.run(
-            """INSERT INTO sessions (id, name, kind, started_us, fingerprint, ready) VALUES (?, ?, ?, ?, ?, 0)
-            ON CONFLICT (id) DO NOTHING""",
-            *(session_id, header.name, header.kind, header.started_us, fingerprint),
-        )
+        imports.restore_import(store, session_id, header)
         _reindex(store, session_id, _unreported)
 
 
 def _existing(store: Store, fingerprint: str, kind: SessionKind, progress: Progress) -> int | None:
     _settle(store, fingerprint)
-    row = store.index.row("SELECT id, kind FROM sessions WHERE fingerprint = ?", fingerprint)
-    if not row:
+    if not (found := imports.find_import(store, fingerprint)):
         return None
-    session, promoting = int(row["id"]), (row["kind"], kind) == ("cached", "imported")
+    session, promoting = found.session, (found.kind, kind) == ("cached", "imported")
     if not is_import(store.session_folder(session)) or (promoting and not _promote(store, session)):
         _remove(store, session)
         return None
-    if promoting and store.index.value("SELECT 1 FROM unwatched JOIN decks ON id = deck WHERE session = ?", session):
+    if promoting and has_undetected(store, session):
         _reindex(store, session, progress)
     return session
 
 
 def _promote(store: Store, session: int) -> bool:
     """Take a cached file out of the rolling buffer. False if it has begun to roll over."""
-    with store.index.transaction(durable=True):
-        sql = "SELECT 1 FROM segments JOIN decks ON decks.id = deck WHERE session = ? AND state = 'closed'"
-        if not store.index.value(sql, session):
+    with store.transaction(durable=True):
+        if all(segment.state != "closed" for segment in segments_of(store, session)):
             return False
         change_kind(store.session_folder(session) / FINISHED, "imported")
-        store.index.run("UPDATE sessions SET kind = 'imported' WHERE id = ?", session)
+        imports.set_imported(store, session)
     return True
 
 
@@ -199,42 +127,87 @@ def _create(
                 _check_room(store, original, sound_bytes(container))
                 copy_sound(container, packets)
         original.check_unchanged()
-        index_packets(store, packets, lambda share: progress(COPY_SHARE + share * (1 - COPY_SHARE)))
+        _index_packets(store, packets, lambda share: progress(COPY_SHARE + share * (1 - COPY_SHARE)))
         with path.open("ab") as file:
             os.fsync(file.fileno())
         path.rename(path.with_name(FINISHED))
         sync_folder(path.parent)
-        _set_ready(store, session, ready=True)
+        imports.set_ready(store, session, ready=True)
     except BaseException:
         _remove(store, session)
         raise
     return session
 
 
+def _index_packets(store: Store, packets: PacketFile, progress: Progress) -> None:
+    """Replaces whatever rows the session's deck had. A long file that a model is waiting for is only skimmed."""
+    session = packets.header.session
+    imports.delete_decks(store, session)
+    if packets.codec.name == NO_CODEC:
+        _index_sound(store, ensure_deck(store, session, SOUND_DECK), packets)
+        return
+    deck = ensure_deck(store, session, DECK)
+    survey = Survey.skimmed(packets) if packets.header.kind == "cached" and _is_long(packets) else None
+    if survey:
+        defer_detection(store, deck, survey.times.end_us)
+    else:
+        survey = _survey_and_detect(store, deck, packets, progress)
+    if not survey.times.end_us:
+        raise OrielError(f"{quoted(packets.header.name)} has no picture that can be decoded. Check that it plays.")
+    segment = _add_segment(store, deck, packets, packets.codec.to_json(), survey.times.end_us)
+    for first in range(0, len(packets.table), ROWS_AT_ONCE):
+        add_frames(store, segment, survey.rows(first, first + ROWS_AT_ONCE))
+    index_words(store, deck, packets)
+    set_session_note(store, session, survey.note())
+
+
+def _index_sound(store: Store, deck: int, packets: PacketFile) -> None:
+    if not (end_us := sound_length_us(packets)):
+        raise OrielError(f"{quoted(packets.header.name)} has no sound that can be decoded. Check that it plays.")
+    _add_segment(store, deck, packets, NO_CODEC, end_us)
+    index_words(store, deck, packets)
+
+
+def _is_long(packets: PacketFile) -> bool:
+    count, settings = len(packets.table), packets.codec.settings
+    return count > QUICK_PACKETS or count * settings["width"] * settings["height"] > QUICK_PIXELS
+
+
+def _survey_and_detect(store: Store, deck: int, packets: PacketFile, progress: Progress) -> Survey:
+    survey, indexer = Survey(packets), Indexer(store, deck, exact=False)
+    for picture, at_us in sampled_pictures(survey.decode(), packets.codec):
+        indexer.see(picture, at_us)
+        progress(survey.placed / len(packets.table))
+    indexer.finish(survey.times.end_us)
+    return survey
+
+
+def _add_segment(store: Store, deck: int, packets: PacketFile, codec: str, end_us: int) -> int:
+    path, size = packets.path.with_name(FINISHED), packets.path.stat().st_size
+    return add_segment(store, deck, path, codec, Provenance("file"), start_us=0, end_us=end_us, size=size)
+
+
 def _settle(store: Store, fingerprint: str) -> None:
-    if session := store.index.value("SELECT id FROM sessions WHERE fingerprint = ? AND NOT ready", fingerprint):
-        if is_import(store.session_folder(session)):
-            _reindex(store, session, _unreported)
-        else:
-            _remove(store, session)
+    found = imports.find_import(store, fingerprint)
+    if not found or found.ready:
+        return
+    if is_import(store.session_folder(found.session)):
+        _reindex(store, found.session, _unreported)
+    else:
+        _remove(store, found.session)
 
 
 def _reindex(store: Store, session: int, progress: Progress) -> None:
-    _set_ready(store, session, ready=False)
-    index_packets(store, read_packets(store.session_folder(session) / FINISHED), progress)
-    _set_ready(store, session, ready=True)
-
-
-def _set_ready(store: Store, session: int, *, ready: bool) -> None:
-    with store.index.transaction(durable=True):
-        store.index.run("UPDATE sessions SET ready = ? WHERE id = ?", ready, session)
+    imports.set_ready(store, session, ready=False)
+    _index_packets(store, read_packets(store.session_folder(session) / FINISHED), progress)
+    imports.set_ready(store, session, ready=True)
 
 
 def _remove(store: Store, session: int) -> None:
     """The files go first, which on a full disk makes room to remove the rows."""
     with suppress(FileNotFoundError):
         shutil.rmtree(store.session_folder(session))
-    store.index.run("DELETE FROM sessions WHERE id = ?", session)
+    imports.delete_session(store, session)
 
 
 def _check_room(store: Store, original: Original, size: int) -> None:

@@ -1,7 +1,10 @@
-"""Finding a file's moments: all of them as it is imported, or in a skimmed file those of a window when asked."""
+"""Running change detection and keeping what it finds: for live footage, imports, windows of cached files and rebuilds.
+
+Nothing else drives a `ChangeDetector` or writes detections, so all of those find the same things in the same frames.
+"""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -9,64 +12,86 @@ from functools import partial
 import av
 
 from oriel.base.clock import SECOND_US
+from oriel.base.geometry import Box
 from oriel.change.detector import SAMPLE_US, ChangeDetector
-from oriel.change.moment import Detections
+from oriel.change.moment import Change, Detections
 from oriel.picture.planes import Picture
-from oriel.store import locks
+from oriel.store import locks, moments, timeline
 from oriel.store.codec import Codec, Decoder
 from oriel.store.footage import note_damage, packets_from
-from oriel.store.moments import MomentWriter
 from oriel.store.sessions import Deck
 from oriel.store.store import Store
-from oriel.store.timeline import frame_at
 
-MARGIN_US = 3 * SECOND_US  # The tracker must see what was there before a thing came, and see it go.
+MARGIN_US = 3 * SECOND_US  # The detector must see what was there before a thing came, and see it go.
 PICTURES_AHEAD = 3
 Timed = tuple[av.VideoFrame, int]
 
 
-def detections_in(frames: Iterable[Timed], codec: Codec, end_us: Callable[[], int]) -> Iterator[Detections]:
-    tracker = ChangeDetector(exact=False)
+class Indexer:
+    """Finds and keeps the changes and moments of one unbroken run of a deck's footage."""
+
+    def __init__(self, store: Store, deck: int, *, exact: bool, only: tuple[int, int] | None = None) -> None:
+        """`exact` says that the pixels carry no noise. With `only`, just what begins in that stretch is kept."""
+        self._detector = ChangeDetector(exact)
+        self._writer = moments.MomentWriter(store, deck)
+        self._only = only
+
+    def see(self, picture: Picture, at_us: int, damage: Box | None = None) -> None:
+        """Take a new frame. `damage`, if given, holds every pixel that differs from the frame before."""
+        self._keep(self._detector.see(picture, at_us, damage))
+
+    def see_chart(self, picture: Picture, at_us: int) -> None:
+        """Take a frame that is only a chart of its payload, with no moments to find or text to read."""
+        self._keep(Detections([Change(at_us, "scene", picture.size.box)]))
+
+    def idle(self, at_us: int) -> None:
+        """Say that the last frame is still current."""
+        self._keep(self._detector.idle(at_us))
+
+    def finish(self, end_us: int) -> None:
+        self._keep(self._detector.finish(end_us))
+
+    def _keep(self, detections: Detections) -> None:
+        self._writer.keep(_begun_between(detections, *self._only) if self._only else detections)
+
+
+def sampled_pictures(frames: Iterable[Timed], codec: Codec) -> Iterator[tuple[Picture, int]]:
+    """The pictures of a file that an `Indexer` should see, with their times."""
     for picture, at_us in _ahead((codec.picture(frame), at_us) for frame, at_us in _sampled(frames)):
         picture.size.checked()
-        yield tracker.see(picture, at_us)
-    yield tracker.finish(end_us())
+        yield picture, at_us
 
 
-def unwatched(store: Store, deck: Deck, start_us: int, end_us: int) -> list[tuple[int, int]]:
-    """The stretches that must be watched before this window's moments are known."""
-    sql = """SELECT max(start_us, ?2), min(end_us, ?3) FROM unwatched
-        WHERE deck = ?1 AND start_us < ?3 AND end_us > ?2 ORDER BY start_us"""
-    return [(left, right) for left, right in store.index.rows(sql, deck.id, start_us - MARGIN_US, end_us + 1)]
+def pending_spans(store: Store, deck: Deck, start_us: int, end_us: int) -> list[tuple[int, int]]:
+    """The stretches of a skimmed file in which detection must run before this window's moments are known."""
+    return moments.undetected_within(store, deck.id, start_us - MARGIN_US, end_us + 1)
+
+
+unwatched = pending_spans  # TRANSITIONAL
 
 
 def detect_window(store: Store, deck: Deck, start_us: int, end_us: int) -> None:
-    with locks.hold(store.lock_path(f"watch-{deck.session}")):
-        for left, right in unwatched(store, deck, start_us, end_us):
-            _watch(store, deck, left, right)
-            with store.index.transaction():
-                sql = "DELETE FROM unwatched WHERE deck = ?1 AND start_us <= ?2 AND end_us > ?2 RETURNING *"
-                _, first_us, last_us = store.index.rows(sql, deck.id, left)[0]
-                rest = [(deck.id, *span) for span in ((first_us, left), (right, last_us)) if span[0] < span[1]]
-                store.index.run_many("INSERT INTO unwatched VALUES (?, ?, ?)", rest)
+    """Find the moments of a window of a skimmed file, where that has not been done yet."""
+    with locks.hold(store.detection_lock(deck.session)):
+        for left, right in pending_spans(store, deck, start_us, end_us):
+            _detect_span(store, deck, left, right)
+            moments.mark_detected(store, deck.id, left, right)
 
 
-def _watch(store: Store, deck: Deck, start_us: int, end_us: int) -> None:
-    first = frame_at(store, deck, max(0, start_us - MARGIN_US))
+def _detect_span(store: Store, deck: Deck, start_us: int, end_us: int) -> None:
+    first = timeline.frame_at(store, deck, max(0, start_us - MARGIN_US))
     if not first:
         return
     until_us = min(end_us + MARGIN_US, deck.end_us)
-    sql = "SELECT number, at_us FROM frames WHERE segment = ? AND at_us BETWEEN ? AND ?"
-    times = {row["number"]: row["at_us"] for row in store.index.rows(sql, first.segment, first.at_us, until_us)}
+    times = timeline.frame_times(store, first, until_us)
     decoder = Decoder(first.codec)
     frames = decoder.frames(first, partial(packets_from, store, first), reach=max(times) - first.number + 24)
     timed = ((frame, times[frame.pts]) for frame in frames if frame.pts in times)
-    # An attempt that was cut off may have left some.
-    sql = "DELETE FROM moments WHERE deck = ? AND began_us >= ? AND began_us < ? AND kind != 'scene'"
-    store.index.run(sql, deck.id, start_us, end_us)
-    writer = MomentWriter(store, deck.id)
-    for detections in detections_in(timed, Codec.from_json(first.codec), lambda: until_us):
-        writer.keep(_begun_between(detections, start_us, end_us))
+    moments.discard_unfinished(store, deck.id, start_us, end_us)
+    indexer = Indexer(store, deck.id, exact=False, only=(start_us, end_us))
+    for picture, at_us in sampled_pictures(timed, Codec.from_json(first.codec)):
+        indexer.see(picture, at_us)
+    indexer.finish(until_us)
     if decoder.damaged:
         note_damage(store, first)
 
@@ -85,7 +110,7 @@ def _begun_between(detections: Detections, start_us: int, end_us: int) -> Detect
 
 
 def _ahead(pictures: Iterator[tuple[Picture, int]]) -> Iterator[tuple[Picture, int]]:
-    """Decoding goes on in another thread while the tracker works."""
+    """Decoding goes on in another thread while the detector works."""
     with ThreadPoolExecutor(1, "oriel decode") as pool:
         coming = deque(pool.submit(next, pictures, None) for _ in range(PICTURES_AHEAD))
         while ready := coming.popleft().result():
@@ -94,7 +119,7 @@ def _ahead(pictures: Iterator[tuple[Picture, int]]) -> Iterator[tuple[Picture, i
 
 
 def _sampled(frames: Iterable[Timed]) -> Iterator[Timed]:
-    """Leaves out what the tracker would skip, before it is turned, scaled or tone-mapped for nothing."""
+    """Leaves out what the detector would skip, before it is turned, scaled or tone-mapped for nothing."""
     skipped: Timed | None = None
     due_us = 0
     for frame, at_us in frames:

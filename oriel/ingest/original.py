@@ -21,6 +21,8 @@ PIECE_BYTES = 1 << 22
 
 @dataclass(frozen=True)
 class Original:
+    """The user's file, open for reading."""
+
     path: Path
     file: BinaryIO
     size: int
@@ -28,10 +30,10 @@ class Original:
 
     def fingerprint(self) -> str:
         """A SHA-256 of the SHA-256 of each piece, so that all cores can share the work."""
-        turn = threading.Lock()
+        lock = threading.Lock()
 
         def digest(offset: int) -> bytes:
-            with turn:
+            with lock:
                 piece = self.bytes_at(offset, PIECE_BYTES)
             return hashlib.sha256(piece).digest()
 

@@ -17,7 +17,7 @@ from oriel.store.events import Event, log_events
 from oriel.store.files import private_file
 from oriel.store.packets import FINISHED, HIDDEN, NO_STAMP, PacketFile
 from oriel.store.store import Store
-from oriel.store.transcripts import SOUND_SUFFIX, SUFFIX, append, entries_of, entry_of, words_of
+from oriel.store.transcripts import SOUND_SUFFIX, SUFFIX, add_pending_sound, append, entries_of, entry_of, words_of
 
 JITTER = RATE // 5
 LONGEST_HOLE = 600 * RATE  # A longer jump in the timestamps is a break in them, and not a silence.
@@ -28,24 +28,24 @@ def copy_sound(container: InputContainer, packets: PacketFile) -> None:
     """Times count from the first picture. Sound is taken only where it can be transcribed, as it is large."""
     audio = _chosen([*container.streams.audio]) if can_transcribe() else None
     texts = [one for one in container.streams.subtitles if one.codec_context and one.codec_context.codec.text_sub]
-    subtitles, origin_us = _chosen([*texts]), _first_picture_us(packets)
+    subtitles, zero_us = _chosen([*texts]), _first_picture_us(packets)
     if not (streams := [stream for stream in (audio, subtitles) if stream]):
         return
-    sound, cues = _SoundFile(packets.path.with_name(FINISHED).with_suffix(SOUND_SUFFIX), origin_us), []
+    sound, cues = _SoundFile(packets.path.with_name(FINISHED).with_suffix(SOUND_SUFFIX), zero_us), []
     with closing(sound), suppress(av.FFmpegError):
         for packet in container.demux(streams):
             with suppress(av.FFmpegError):  # One damaged packet does not end a file.
                 if packet.stream is audio:
                     sound.take(packet)
                 elif packet.size and packet.pts is not None:
-                    cues += _cues(packet, origin_us or 0)
+                    cues += _cues(packet, zero_us or 0)
     entries: list[dict[str, object]] = [*map(entry_of, cues), {"end_us": duration_us(sound.length)}]
     append(packets.path.with_name(FINISHED).with_suffix(SUFFIX), entries)
 
 
 def sound_bytes(container: InputContainer) -> int:
     """What `copy_sound` will need, if the file states its length truly."""
-    return 2 * samples_in(container.duration or 0) * bool(container.streams.audio)
+    return 2 * samples_in(container.duration or 0) if container.streams.audio else 0
 
 
 def sound_length_us(packets: PacketFile) -> int:
@@ -57,15 +57,14 @@ def index_words(store: Store, deck: int, packets: PacketFile) -> None:
     words = words_of(packets.path.with_suffix(SUFFIX), deck)
     log_events(store, words)
     if (sound := packets.path.with_suffix(SOUND_SUFFIX)).exists():
-        store.index.insert("unheard", deck=deck, start_us=0)
-        store.index.run("UPDATE segments SET bytes = bytes + ? WHERE deck = ?", sound.stat().st_size, deck)
+        add_pending_sound(store, deck, sound.stat().st_size)
 
 
 class _SoundFile:
     """Bare samples, so that a time is an offset and a stretch can be forgotten by overwriting it."""
 
-    def __init__(self, path: Path, origin_us: int | None) -> None:
-        self._path, self._origin_us = path, origin_us
+    def __init__(self, path: Path, zero_us: int | None) -> None:
+        self._path, self._zero_us = path, zero_us
         self._file: Any = None
         self._form: object = None
         self._resampler = mono_resampler()
@@ -100,9 +99,9 @@ class _SoundFile:
     def _time_of(self, frame: av.AudioFrame) -> int:
         if frame.time is None:
             return self._due_us
-        self._origin_us = to_us(frame.time) if self._origin_us is None else self._origin_us
+        self._zero_us = to_us(frame.time) if self._zero_us is None else self._zero_us
         # Sound from before the first picture is dropped, but a later jump backwards is only a break.
-        return max(to_us(frame.time) - self._origin_us, 0 if self._due_us else -1)
+        return max(to_us(frame.time) - self._zero_us, 0 if self._due_us else -1)
 
     def _write(self) -> None:
         """Many frames at once, as each call costs more than its work."""
@@ -125,12 +124,12 @@ def _first_picture_us(packets: PacketFile) -> int | None:
     return int(stamps.min()) * SECOND_US * packets.header.tick[0] // packets.header.tick[1] if stamps.size else None
 
 
-def _cues(packet: "av.Packet[Any]", origin_us: int) -> list[Event]:
+def _cues(packet: "av.Packet[Any]", zero_us: int) -> list[Event]:
     tick = float(packet.time_base or 0)
-    start_us = whole_ms(to_us((packet.pts or 0) * tick) - origin_us)
+    start_us = whole_ms(to_us((packet.pts or 0) * tick) - zero_us)
     end_us = start_us + to_us((packet.duration or 0) * tick)
     decoded: list[Any] = packet.decode()
     # FFmpeg gives every text format as an ASS event, whose ninth field is the text.
     texts = (one.ass.decode(errors="replace").split(",", 8)[-1] for one in decoded if one.type == b"ass")
-    lines = (" ".join(_STYLES.sub(lambda style: " " * (style[0][0] != "{"), text).split()) for text in texts)
+    lines = (" ".join(_STYLES.sub(lambda style: "" if style[0][0] == "{" else " ", text).split()) for text in texts)
     return [Event(0, "subtitle", max(0, start_us), end_us, line) for line in lines if line and end_us >= 0]

@@ -11,6 +11,7 @@ from av.video.frame import PictureType
 from oriel.base.clock import SECOND_US, stamp, whole_ms
 from oriel.store.footage import damage_note
 from oriel.store.packets import DAMAGED, HIDDEN, KEY, NO_STAMP, PacketFile
+from oriel.store.segments import FrameRow
 
 DEFAULT_STEP_US = SECOND_US // 25
 RESTART_US = SECOND_US // 2  # A longer step back is a new clock, as where two recordings were joined.
@@ -57,13 +58,15 @@ class Times:
 
 
 NOT_SHOWN = -1
-HEAD_PACKETS = 48  # Several rounds of any pattern of B-frames.
+HEAD_PACKETS = 48  # Several cycles of any pattern of B-frames.
 MOST_THREADS = 16
 _PAINTED_OVER = ("gif", "apng")  # Each picture is drawn on the last, whatever the flags say.
 _HONEST = ("h264", "hevc", "vp8", "vp9", "libdav1d", "mpeg2video", "mpeg4")  # Their keyframe flags can be believed.
 
 
 class Survey:
+    """The time and the keyframe of each packet in a packet file."""
+
     def __init__(self, packets: PacketFile) -> None:
         self.packets = packets
         self.at_us = np.full(len(packets.table), NOT_SHOWN, np.int64)
@@ -89,6 +92,13 @@ class Survey:
             # `dts` names the packet that pushed this picture out of the decoder.
             if self._place(number, frame.dts if stamps_follow_packets else number):
                 yield frame, int(self.at_us[number])
+
+    def rows(self, first: int, end: int) -> Iterator[FrameRow]:
+        """The index's rows for a range of the packets."""
+        columns = self.at_us, self.keyframes, *(self.packets.table[name] for name in ("offset", "size", "crc"))
+        values = zip(*(column[first:end].tolist() for column in columns), strict=True)
+        for number, (at_us, *rest) in enumerate(values, first):
+            yield FrameRow(number, None if at_us == NOT_SHOWN else at_us, *rest)
 
     def note(self) -> str | None:
         """What every answer should say about the file."""

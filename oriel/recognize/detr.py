@@ -22,6 +22,8 @@ _EPSILON = 1e-5
 
 
 class Detr:
+    """The DETR object detector, in NumPy."""
+
     def __init__(self, weights: Mapping[str, Floats]) -> None:
         self._weights = weights
 
@@ -76,8 +78,8 @@ class Detr:
             for part, rows in inputs.items()
         )
         attention = _softmax((queries * (_WIDTH // _HEADS) ** -0.5) @ keys.swapaxes(1, 2))
-        heard = (attention @ values).swapaxes(0, 1).reshape(asking.shape)
-        return self._normalize(f"{name}_layer_norm", asking + self._linear(f"{name}.out_proj", heard))
+        attended = (attention @ values).swapaxes(0, 1).reshape(asking.shape)
+        return self._normalize(f"{name}_layer_norm", asking + self._linear(f"{name}.out_proj", attended))
 
     def _feed_forward(self, layer: str, rows: Floats) -> Floats:
         change = self._linear(f"{layer}.fc2", _relu(self._linear(f"{layer}.fc1", rows)))

@@ -29,6 +29,8 @@ log = logging.getLogger(__name__)
 
 
 class Verdict(NamedTuple):
+    """What examining a picture for people found."""
+
     shows_person: Literal["yes", "no", "unknown"]
     reason: str
 

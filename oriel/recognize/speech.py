@@ -16,15 +16,18 @@ from oriel.recognize.whisper_model import model_folder
 from oriel.store import locks
 from oriel.store.events import Event
 from oriel.store.store import Store
-from oriel.store.transcripts import SOUND_SUFFIX, keep_words
+from oriel.store.transcripts import PendingSound, keep_transcribed, pending_sound
 
 SURE_LOG_CHANCE = -0.8  # For each token. Whisper itself gives a try up at -1.
 SILENCE_MS, PAD_MS = 2000, 400  # Those of faster-whisper's own filter.
+BLOCK = 60 * RATE  # Samples of an import that are transcribed at once.
 _FULL_SCALE = 32768
 _HOP = 160  # The samples in one step of Whisper's `seek`.
 
 
 class Utterance(NamedTuple):
+    """A line of speech."""
+
     start_us: int
     end_us: int
     text: str
@@ -32,6 +35,8 @@ class Utterance(NamedTuple):
 
 
 class Transcriber:
+    """A loaded Whisper model."""
+
     def __init__(self, model: str, language: str | None) -> None:
         if not can_transcribe():
             raise OrielError(f"Speech cannot be transcribed; {INSTALL}.")
@@ -104,40 +109,26 @@ def _scaled(samples: Samples) -> Any:
     return samples.astype(np.float32) / _FULL_SCALE
 
 
-BLOCK = 60 * RATE
-
-
-def hear_import(store: Store, deck: int, transcriber: Callable[[], Transcriber], tired: Callable[[], bool]) -> None:
-    """Does nothing if another is at it."""
-    if _next_block(store, deck) and (lock := locks.try_hold(store.lock_path("listener"))):
-        with lock, suppress(FileNotFoundError):  # It may be forgotten meanwhile.
-            while not tired() and (block := _next_block(store, deck)):
-                _hear_block(store, deck, *block, transcriber)
-
-
-def _next_block(store: Store, deck: int) -> tuple[int, str, int] | None:
-    """The segment, its path and the time to go on from, which is never before words that are already there."""
-    sql = """SELECT id, path, max(unheard.start_us, coalesce(
-            (SELECT end_us FROM events WHERE deck = ?1 AND kind = 'said' ORDER BY at_us DESC LIMIT 1), 0
-        )) FROM unheard JOIN segments USING (deck) WHERE deck = ?1"""
-    row = store.index.row(sql, deck)
-    return (row[0], row[1], row[2]) if row else None
-
-
-def _hear_block(
-    store: Store, deck: int, segment: int, path: str, start_us: int, transcriber: Callable[[], Transcriber]
+def transcribe_import(
+    store: Store, deck: int, transcriber: Callable[[], Transcriber], expired: Callable[[], bool]
 ) -> None:
-    sound = (store.home / path).with_suffix(SOUND_SUFFIX)
-    size = sound.stat().st_size
-    samples = np.fromfile(sound, "<i2", BLOCK, offset=min(size, 2 * samples_in(start_us)))
-    is_last = len(samples) < BLOCK
-    heard = samples if is_last else samples[: quietest_cut(samples)]
-    said = transcriber().transcribe(heard, start_us) if speech_in(heard) else []  # No model is fetched for music.
-    with store.index.transaction(durable=True):
-        keep_words(store, segment, [Event(deck, "said", *one) for one in said])
-        reached_us = whole_ms(start_us + duration_us(len(heard)))
-        store.index.run("UPDATE unheard SET start_us = ? WHERE deck = ?", reached_us, deck)
-        if is_last:
-            store.index.run("DELETE FROM unheard WHERE deck = ?", deck)
-            store.index.run("UPDATE segments SET bytes = bytes - ? WHERE id = ?", size, segment)
-            sound.unlink()
+    """Until it is done or `expired` says that time is up. Does nothing if another process is at it."""
+    if pending_sound(store, deck) and (lock := locks.try_hold(store.lock_path("listener"))):
+        with lock, suppress(FileNotFoundError):  # It may be forgotten meanwhile.
+            while not expired() and (sound := pending_sound(store, deck)):
+                _transcribe_block(store, sound, transcriber)
+
+
+def _transcribe_block(store: Store, sound: PendingSound, transcriber: Callable[[], Transcriber]) -> None:
+    offset = min(sound.path.stat().st_size, 2 * samples_in(sound.start_us))
+    samples = np.fromfile(sound.path, "<i2", BLOCK, offset=offset)
+    reached_us = None
+    if len(samples) == BLOCK:
+        samples = samples[: quietest_cut(samples)]
+        reached_us = whole_ms(sound.start_us + duration_us(len(samples)))
+    # No model is fetched for music.
+    said = transcriber().transcribe(samples, sound.start_us) if speech_in(samples) else []
+    keep_transcribed(store, sound, [Event(sound.deck, "said", *one) for one in said], reached_us)
+
+
+hear_import = transcribe_import  # TRANSITIONAL

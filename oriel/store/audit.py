@@ -20,6 +20,8 @@ FOREVER_US = 2**62
 
 @dataclass(frozen=True)
 class Removal:
+    """A stretch of a deck that the user had forgotten."""
+
     session: int
     deck: str
     start_us: int
@@ -28,67 +30,6 @@ class Removal:
 
     def covers(self, deck: str, at_us: int) -> bool:
         return deck == self.deck and self.start_us <= at_us < self.end_us
-
-
-def removals_of(store: Store, session: int) -> list[Removal]:
-    sql = "SELECT session, deck, start_us, end_us FROM removals WHERE session = ? ORDER BY start_us"
-    return [Removal(*row) for row in store.audit.rows(sql, session)]
-
-
-def is_removed(store: Store, session: int, deck: str, start_us: int, end_us: int) -> bool:
-    """Whether any of this stretch, with both its ends, has been forgotten."""
-    sql = "SELECT 1 FROM removals WHERE session = ? AND deck = ? AND end_us > ? AND start_us <= ?"
-    return bool(store.audit.value(sql, session, deck, start_us, end_us))
-
-
-def keep_picture(store: Store, jpeg: bytes, look_id: int, limit_bytes: int) -> str:
-    """Returns its hash."""
-    sha256 = hashlib.sha256(jpeg).hexdigest()
-    with store.audit.transaction():
-        if store.audit.value("UPDATE pictures SET last_look = ? WHERE sha256 = ? RETURNING id", look_id, sha256):
-            return sha256
-        held = store.counter("picture_bytes")
-        # On a disk that is nearly full, the buffer stops growing.
-        room = min(limit_bytes, held + max(0, store.spare_bytes())) - len(jpeg)
-        sql = "SELECT sha256 FROM pictures WHERE NOT kept ORDER BY last_look LIMIT 1"
-        while held > room and (oldest := store.audit.value(sql)):
-            held -= remove_picture(store, oldest)
-        picture = store.audit.insert("pictures", sha256=sha256, bytes=len(jpeg), last_look=look_id)
-        store.audit.insert("jpegs", picture=picture, jpeg=jpeg)
-        _count(store, len(jpeg))
-    return sha256
-
-
-def find_picture(store: Store, sha256: str | None) -> bytes | None:
-    sql = "SELECT jpeg FROM pictures JOIN jpegs ON picture = id WHERE sha256 = ?"
-    jpeg: bytes | None = store.audit.value(sql, sha256)
-    return jpeg
-
-
-def remove_picture(store: Store, sha256: str | None) -> int:
-    """Returns the bytes that this frees in the buffer."""
-    with store.audit.transaction():
-        freed = int(store.audit.value("DELETE FROM pictures WHERE sha256 = ? RETURNING bytes * NOT kept", sha256) or 0)
-        _count(store, -freed)
-    return freed
-
-
-def set_picture_kept(store: Store, sha256: str | None, *, kept: bool) -> bool:
-    """A kept picture is outside the buffer. Returns whether the picture is there."""
-    with store.audit.transaction(durable=True):
-        sql = "UPDATE pictures SET kept = ?1 WHERE sha256 = ?2 AND kept != ?1 RETURNING bytes"
-        _count(store, (store.audit.value(sql, kept, sha256) or 0) * (-1 if kept else 1))
-        return bool(store.audit.value("SELECT 1 FROM pictures WHERE sha256 = ?", sha256))
-
-
-def damaged_pictures(store: Store) -> Iterator[str]:
-    for (sha256,) in store.audit.rows("SELECT sha256 FROM pictures"):
-        if (jpeg := find_picture(store, sha256)) and hashlib.sha256(jpeg).hexdigest() != sha256:
-            yield sha256
-
-
-def _count(store: Store, change: int) -> None:
-    store.audit.run("UPDATE counters SET value = value + ? WHERE name = 'picture_bytes'", change)
 
 
 @dataclass(frozen=True)
@@ -131,6 +72,8 @@ class Mark(NamedTuple):
 
 @dataclass(frozen=True)
 class Look:
+    """One answer, as the audit log keeps it."""
+
     asked_us: int
     client: str
     arguments: dict[str, Any]
@@ -142,15 +85,26 @@ class Look:
     """These two are written with the look, and not read back with it."""
 
 
+def removals_of(store: Store, session: int) -> list[Removal]:
+    sql = "SELECT session, deck, start_us, end_us FROM removals WHERE session = ? ORDER BY start_us"
+    return [Removal(*row) for row in store._audit.rows(sql, session)]
+
+
+def is_removed(store: Store, session: int, deck: str, start_us: int, end_us: int) -> bool:
+    """Whether any of this stretch, with both its ends, has been forgotten."""
+    sql = "SELECT 1 FROM removals WHERE session = ? AND deck = ? AND end_us > ? AND start_us <= ?"
+    return bool(store._audit.value(sql, session, deck, start_us, end_us))
+
+
 def record_look(store: Store, look: Look, jpeg: bytes | None, picture_limit: int) -> None:
-    with store.audit.transaction(durable=True):
+    with store._audit.transaction(durable=True):
         # Checked here, in the transaction, so that no answer in progress can outlive a `forget`.
         removals = removals_of(store, look.meta["session"])
         shown = any(removal.covers(panel.deck, panel.at_us) for removal in removals for panel in look.panels)
         if shown or any(is_removed(store, *quote) for quote in look.quotes):
             raise OrielError("The user has just had this footage forgotten. Ask again.")
         sha256 = keep_picture(store, jpeg, look.meta["look_id"], picture_limit) if jpeg else None
-        store.audit.insert(
+        store._audit.insert(
             "looks",
             id=look.meta["look_id"],
             asked_us=look.asked_us,
@@ -164,21 +118,21 @@ def record_look(store: Store, look: Look, jpeg: bytes | None, picture_limit: int
         )
         look_id = look.meta["look_id"]
         for quote in set(look.quotes):
-            store.audit.insert("quotes", look=look_id, **quote._asdict())
+            store._audit.insert("quotes", look=look_id, **quote._asdict())
         if look.bookmark is not None:
-            store.audit.insert("bookmarks", look=look_id, action=look.meta["action"], marks=json.dumps(look.bookmark))
+            store._audit.insert("bookmarks", look=look_id, action=look.meta["action"], marks=json.dumps(look.bookmark))
 
 
 def find_bookmark(store: Store, action: str, look_id: int | None = None) -> tuple[int | None, list[Mark]] | None:
     """The session and the marks of this look, or else of the action's latest."""
     sql = """SELECT session, marks FROM bookmarks JOIN looks ON id = look
         WHERE action = ? AND look BETWEEN ? AND ? ORDER BY look DESC LIMIT 1"""
-    row = store.audit.row(sql, action, look_id or 0, look_id or 2**62)
+    row = store._audit.row(sql, action, look_id or 0, look_id or 2**62)
     return (row["session"], [Mark(*mark) for mark in json.loads(row["marks"])]) if row else None
 
 
 def find_look(store: Store, look_id: int) -> Look:
-    row = store.audit.row("SELECT * FROM looks WHERE id = ?", look_id) if 0 < look_id < 2**62 else None
+    row = store._audit.row("SELECT * FROM looks WHERE id = ?", look_id) if 0 < look_id < 2**62 else None
     if not row:
         last = last_look_id(store)
         known = f"the latest is {last}" if last else "this store has none yet"
@@ -190,7 +144,7 @@ def find_look(store: Store, look_id: int) -> Look:
 
 
 def last_look_id(store: Store) -> int | None:
-    look_id: int | None = store.audit.value("SELECT max(id) FROM looks")
+    look_id: int | None = store._audit.value("SELECT max(id) FROM looks")
     return look_id
 
 
@@ -198,11 +152,12 @@ def looks_during(store: Store, session: int, start: float, end: float, slot_us: 
     """The id and `at` of the last look in each slot of a stretch. Like `at`, the stretch is in seconds."""
     sql = """SELECT max(id), json_extract(meta, '$.at') AS at FROM looks
         WHERE session = ? AND at BETWEEN ? AND ? GROUP BY CAST(at * 1e6 / ? AS INTEGER)"""
-    return [(look_id, at) for look_id, at in store.audit.rows(sql, session, start, end, slot_us)]
+    return [(look_id, at) for look_id, at in store._audit.rows(sql, session, start, end, slot_us)]
 
 
-def recent_looks(store: Store, limit: int) -> list[Look]:
-    rows = store.audit.rows("SELECT id FROM looks ORDER BY id DESC LIMIT ?", limit)
+def recent_looks(store: Store, limit: int, before: int | None = None) -> list[Look]:
+    """Newest first."""
+    rows = store._audit.rows("SELECT id FROM looks WHERE id < ? ORDER BY id DESC LIMIT ?", before or 2**62, limit)
     return [find_look(store, row["id"]) for row in rows]
 
 
@@ -215,16 +170,73 @@ def forget_look(store: Store, look_id: int) -> None:
     look, notice = find_look(store, look_id), f"look {look_id} was forgotten by the user"
     meta = {name: look.meta[name] for name in ("look_id", "action", "session", "decks", "at", "cost")}
     meta |= {"text": notice, "digest": notice, "notes": [], "forgotten": clock.iso(store.clock.wall_us())}
-    with store.audit.transaction():
+    with store._audit.transaction():
         remove_picture(store, look.sha256)
         sql = "UPDATE looks SET meta = ?, arguments = '{}', panels = '[]' WHERE id = ?"
-        store.audit.run(sql, json.dumps(meta), look_id)
+        store._audit.run(sql, json.dumps(meta), look_id)
+
+
+def spend_over_time(store: Store, start_wall_us: int, step_us: int, steps: int) -> list[tuple[int, int, int]]:
+    """For each step that had looks: its number, how many, and their tokens."""
+    sql = """SELECT (asked_us - ?1) / ?2 AS step, count(*), sum(tokens) FROM looks
+        WHERE asked_us >= ?1 AND step < ?3 GROUP BY step"""
+    return [(step, looks, tokens) for step, looks, tokens in store._audit.rows(sql, start_wall_us, step_us, steps)]
 
 
 def total_spend(store: Store) -> tuple[int, int]:
     """How many looks there have been, and their tokens."""
-    looks, tokens = store.audit.rows("SELECT count(*), total(tokens) FROM looks")[0]
+    looks, tokens = store._audit.rows("SELECT count(*), total(tokens) FROM looks")[0]
     return looks, int(tokens)
+
+
+def keep_picture(store: Store, jpeg: bytes, look_id: int, limit_bytes: int) -> str:
+    """Returns its hash."""
+    sha256 = hashlib.sha256(jpeg).hexdigest()
+    with store._audit.transaction():
+        if store._audit.value("UPDATE pictures SET last_look = ? WHERE sha256 = ? RETURNING id", look_id, sha256):
+            return sha256
+        held = store.counter("picture_bytes")
+        # On a disk that is nearly full, the buffer stops growing.
+        room = min(limit_bytes, held + max(0, store.spare_bytes())) - len(jpeg)
+        sql = "SELECT sha256 FROM pictures WHERE NOT kept ORDER BY last_look LIMIT 1"
+        while held > room and (oldest := store._audit.value(sql)):
+            held -= remove_picture(store, oldest)
+        picture = store._audit.insert("pictures", sha256=sha256, bytes=len(jpeg), last_look=look_id)
+        store._audit.insert("jpegs", picture=picture, jpeg=jpeg)
+        _count(store, len(jpeg))
+    return sha256
+
+
+def find_picture(store: Store, sha256: str | None) -> bytes | None:
+    sql = "SELECT jpeg FROM pictures JOIN jpegs ON picture = id WHERE sha256 = ?"
+    jpeg: bytes | None = store._audit.value(sql, sha256)
+    return jpeg
+
+
+def remove_picture(store: Store, sha256: str | None) -> int:
+    """Returns the bytes that this frees in the buffer."""
+    with store._audit.transaction():
+        freed = int(store._audit.value("DELETE FROM pictures WHERE sha256 = ? RETURNING bytes * NOT kept", sha256) or 0)
+        _count(store, -freed)
+    return freed
+
+
+def set_picture_kept(store: Store, sha256: str | None, *, kept: bool) -> bool:
+    """A kept picture is outside the buffer. Returns whether the picture is there."""
+    with store._audit.transaction(durable=True):
+        sql = "UPDATE pictures SET kept = ?1 WHERE sha256 = ?2 AND kept != ?1 RETURNING bytes"
+        _count(store, (store._audit.value(sql, kept, sha256) or 0) * (-1 if kept else 1))
+        return bool(store._audit.value("SELECT 1 FROM pictures WHERE sha256 = ?", sha256))
+
+
+def damaged_pictures(store: Store) -> Iterator[str]:
+    for (sha256,) in store._audit.rows("SELECT sha256 FROM pictures"):
+        if (jpeg := find_picture(store, sha256)) and hashlib.sha256(jpeg).hexdigest() != sha256:
+            yield sha256
+
+
+def _count(store: Store, change: int) -> None:
+    store._audit.run("UPDATE counters SET value = value + ? WHERE name = 'picture_bytes'", change)
 
 
 def _panel(fields: dict[str, Any]) -> ShownFrame:

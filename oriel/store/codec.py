@@ -21,6 +21,8 @@ SideData = dict[str, str]
 
 @dataclass(frozen=True)
 class Codec:
+    """What a decoder needs in order to read a segment."""
+
     name: str
     sliced: bool = False
     """Recorded by Oriel: each packet gives its picture at once, and has a slice for each thread."""
@@ -81,6 +83,8 @@ _RESET_BY_FLUSH = ("h264", "hevc", "vp8", "vp9")
 
 
 class Packet(NamedTuple):
+    """A packet on its way to a decoder."""
+
     number: int
     at_us: int | None
     key: bool

@@ -16,10 +16,12 @@ BUSY_SECONDS = 20
 
 
 class Database:
+    """A connection that threads share."""
+
     def __init__(self, path: Path, migrations: Sequence[str]) -> None:
         self.path = path
         self._lock = threading.RLock()
-        # SQLite does not wait its turn when it switches a new file to WAL.
+        # SQLite does not wait for other processes when it switches a new file to WAL.
         with locks.hold(path.parent / "locks" / path.name):
             if not path.exists():
                 for leftover in ("-wal", "-shm"):  # A process may still have the lost database open with these.
@@ -105,7 +107,7 @@ class Database:
             return True
 
     def shrink(self) -> None:
-        """Give free pages back to the disk, a few at a time so that other writers get their turn."""
+        """Give free pages back to the disk, a few at a time so that other writers do not wait long."""
         for _ in range(0, self.value("PRAGMA freelist_count"), 1024):
             with self._lock:
                 self._db.executescript("PRAGMA incremental_vacuum(1024)")

@@ -26,12 +26,15 @@ ANY_KIND = f"kind IN {KINDS}"
 RECALL_US = 300 * SECOND_US
 """Text that was logged this recently has not newly appeared."""
 MESSAGE_LINES = 2
+MOST_WORDS = 32  # In a query.
 
 # Scripts whose words are not parted by spaces, or which join particles to them. Each letter is indexed as a word.
 _UNSPACED = re.compile("([\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003ffff])")
 
 
 class Event(NamedTuple):
+    """One entry in a deck's log."""
+
     deck: int
     kind: EventKind
     at_us: int
@@ -41,8 +44,12 @@ class Event(NamedTuple):
     id: int = 0
 
 
-def event_of(row: sqlite3.Row) -> Event:
-    return Event(*(row[name] for name in Event._fields))
+class Unread(NamedTuple):
+    """A stretch whose text has not been read, or whose sound has not been transcribed."""
+
+    start_us: int
+    end_us: int
+    sound: bool = False
 
 
 def search_terms(text: str) -> str:
@@ -52,7 +59,7 @@ def search_terms(text: str) -> str:
 def log_events(store: Store, events: Iterable[Event]) -> None:
     sql = """INSERT INTO events (deck, kind, at_us, end_us, text, doubtful, terms)
         VALUES (?1, ?2, ?3, ?4, ?5, ?6, nullif(?7, ?5))"""
-    store.index.run_many(sql, [(*event[:6], search_terms(event.text)) for event in events])
+    store._index.run_many(sql, [(*event[:6], search_terms(event.text)) for event in events])
 
 
 def log_lines(store: Store, deck: int, at_us: int, lines: Sequence["Line"], *, flash: bool = False) -> None:
@@ -64,15 +71,15 @@ def log_lines(store: Store, deck: int, at_us: int, lines: Sequence["Line"], *, f
         AND at_us >= iif(kind = 'flash', ?, ?)"""
     recent_us = at_us - RECALL_US
     floors = (at_us, recent_us if len(lines) > MESSAGE_LINES else at_us) if flash else (recent_us, recent_us)
-    with store.index.transaction():
-        known = {row[0] for row in store.index.rows(sql, deck, min(floors), at_us, *floors)}
+    with store.transaction():
+        known = {row[0] for row in store._index.rows(sql, deck, min(floors), at_us, *floors)}
         # A lone letter that stays is a line number or an icon.
         worded = (line for line in lines if len(line.text.encode()) > (not flash))
         news = {line.text: line.doubtful for line in worded if line.text not in known}
         log_events(store, (Event(deck, "flash" if flash else "shown", at_us, at_us, *new) for new in news.items()))
 
 
-def log_happenings(store: Store, deck: int, kinds: Sequence[EventKind], start_us: int) -> None:
+def log_gaps_and_moments(store: Store, deck: int, kinds: Sequence[EventKind], start_us: int) -> None:
     """From this time on, log the gaps and the moments of these kinds that are not in the log yet."""
     new = "NOT EXISTS (SELECT 1 FROM events WHERE deck = ?1 AND kind = found.kind AND at_us = found.at_us)"
     add = "INSERT INTO events (deck, kind, at_us, end_us) SELECT DISTINCT ?1, kind, at_us, end_us FROM"
@@ -83,16 +90,16 @@ def log_happenings(store: Store, deck: int, kinds: Sequence[EventKind], start_us
     moments = """SELECT kind, iif(kind = 'scene', began_us, shown_us) AS at_us,
         iif(kind = 'scene', began_us, shown_us) AS end_us
         FROM moments WHERE deck = ?1 AND began_us >= ?2 AND kind = ?3 AND weight"""
-    with store.index.transaction():
-        store.index.run(f"{add} ({gaps}) AS found WHERE at_us < end_us AND {new}", deck, start_us)
+    with store.transaction():
+        store._index.run(f"{add} ({gaps}) AS found WHERE at_us < end_us AND {new}", deck, start_us)
         for kind in kinds:
-            store.index.run(f"{add} ({moments}) AS found WHERE {new}", deck, start_us, kind)
+            store._index.run(f"{add} ({moments}) AS found WHERE {new}", deck, start_us, kind)
 
 
 def events_from(store: Store, deck: int, kind: EventKind, start_us: int, limit: int, highest: int) -> list[Event]:
     """In time order, leaving out any whose id is above `highest`."""
     sql = "SELECT * FROM events WHERE deck = ? AND kind = ? AND at_us >= ? AND +id <= ? ORDER BY at_us, id LIMIT ?"
-    return [event_of(row) for row in store.index.rows(sql, deck, kind, start_us, highest, limit)]
+    return [_event(row) for row in store._index.rows(sql, deck, kind, start_us, highest, limit)]
 
 
 def events_after(store: Store, deck: Deck, marks: Sequence[Mark], highest: int, limit: int) -> list[Event]:
@@ -101,20 +108,11 @@ def events_after(store: Store, deck: Deck, marks: Sequence[Mark], highest: int, 
     values = [value for mark in marks for value in (mark.highest, mark.at_us, mark.id)]
     sql = f"""SELECT * FROM events WHERE deck = ? AND {ANY_KIND} AND at_us >= ? AND +id <= ? AND {untold}
         ORDER BY at_us, id LIMIT ?"""
-    return [event_of(row) for row in store.index.rows(sql, deck.id, deck.horizon_us, highest, *values, limit)]
+    return [_event(row) for row in store._index.rows(sql, deck.id, deck.horizon_us, highest, *values, limit)]
 
 
 def highest_id(store: Store) -> int:
-    return int(store.index.value("SELECT max(id) FROM events") or 0)
-
-
-MOST_WORDS = 32
-
-
-class Unread(NamedTuple):
-    start_us: int
-    end_us: int
-    sound: bool = False
+    return int(store._index.value("SELECT max(id) FROM events") or 0)
 
 
 def find_events(
@@ -128,11 +126,11 @@ def find_events(
         CROSS JOIN decks ON decks.id = events.deck CROSS JOIN sessions ON sessions.id = session
         WHERE search MATCH ? AND ready AND (sessions.kind != 'recorded' OR started_us + at_us >= ?)
         ORDER BY search.rowid DESC LIMIT ?"""
-    return [(row["session"], event_of(row)) for row in store.index.rows(sql, match, since_wall_us, limit)]
+    return [(row["session"], _event(row)) for row in store._index.rows(sql, match, since_wall_us, limit)]
 
 
 def unread_of(store: Store, deck: int, horizon_us: int = 0) -> list[Unread]:
-    """Around all of a deck's footage whose text is unread, and whose sound is unheard."""
+    """Around all of a deck's footage whose text is unread, and whose sound is not transcribed."""
     moments = """FROM moments INDEXED BY moments_unread
         WHERE deck = ?1 AND shown_us >= ?2 AND read_us IS NOT shown_us AND weight"""
     sql = f"""SELECT min(start_us), max(end_us), sound FROM (
@@ -141,7 +139,7 @@ def unread_of(store: Store, deck: int, horizon_us: int = 0) -> list[Unread]:
             UNION ALL SELECT start_us, (SELECT max(end_us) FROM segments WHERE deck = ?1), 1
                 FROM unheard WHERE deck = ?1
         ) WHERE start_us IS NOT NULL GROUP BY sound"""
-    return [Unread(*row) for row in store.index.rows(sql, deck, horizon_us)]
+    return [Unread(*row) for row in store._index.rows(sql, deck, horizon_us)]
 
 
 def sessions_with_unread(store: Store, before: int, limit: int) -> list[int]:
@@ -152,7 +150,7 @@ def sessions_with_unread(store: Store, before: int, limit: int) -> list[int]:
                 WHERE deck = decks.id AND read_us IS NOT shown_us AND weight
             ) OR id IN (SELECT deck FROM unwatched UNION SELECT deck FROM unheard)
         ) ORDER BY session DESC LIMIT ?"""
-    return [row[0] for row in store.index.rows(sql, before, limit)]
+    return [row[0] for row in store._index.rows(sql, before, limit)]
 
 
 def _phrases(query: str) -> str:
@@ -166,3 +164,10 @@ def _phrases(query: str) -> str:
             f"query={quoted(query)} has {len(phrases)} words. Give 1 to {MOST_WORDS}; symbols are not searched."
         )
     return " ".join(f'"{phrase}"' for phrase in phrases)
+
+
+log_happenings = log_gaps_and_moments  # TRANSITIONAL
+
+
+def _event(row: sqlite3.Row) -> Event:
+    return Event(*(row[name] for name in Event._fields))

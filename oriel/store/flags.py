@@ -12,7 +12,7 @@ def is_on(home: Path, flag: Flag) -> bool:
     return (home / flag).exists()
 
 
-def turn(home: Path, flag: Flag, *, on: bool) -> None:
+def set_flag(home: Path, flag: Flag, *, on: bool) -> None:
     if on == is_on(home, flag):
         return
     if on:
@@ -24,5 +24,8 @@ def turn(home: Path, flag: Flag, *, on: bool) -> None:
 
 def resume(home: Path) -> None:
     """End a pause, and let servers record again."""
-    turn(home, "paused", on=False)
-    turn(home, "stopped", on=False)
+    set_flag(home, "paused", on=False)
+    set_flag(home, "stopped", on=False)
+
+
+turn = set_flag  # TRANSITIONAL

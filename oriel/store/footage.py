@@ -14,8 +14,9 @@ from oriel.base.memory import release_freed_memory
 from oriel.base.text import quoted
 from oriel.picture.bands import Banded, redrawn
 from oriel.picture.planes import Picture
-from oriel.store import writers
+from oriel.store import newest
 from oriel.store.codec import MOST_THREADS, Codec, Decoder, Packet
+from oriel.store.segments import frames_where
 from oriel.store.store import Store
 from oriel.store.timeline import Frame
 
@@ -24,6 +25,8 @@ _DAMAGED = "the file is damaged"
 
 
 class FootageGone(OrielError):
+    """A frame that the index names is missing from its file, or damaged."""
+
     def __init__(self, frame: Frame, fate: str) -> None:
         super().__init__(
             f"The footage of {quoted(frame.deck.name)} at {stamp(frame.at_us)} in session {frame.deck.session} is "
@@ -32,7 +35,7 @@ class FootageGone(OrielError):
 
 
 class Footage:
-    """Safe to share between threads."""
+    """Gives the pictures of frames, and keeps decoders warm. Safe to share between threads."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -41,13 +44,13 @@ class Footage:
         self._drawn: dict[bool, Banded] = {}
         self._lock = threading.Lock()
         # A file's decoder holds some 60 MB at 1080p, and keeps several cores busy by itself.
-        self._file_turns = threading.Semaphore(max(1, (os.cpu_count() or 1) // MOST_THREADS))
+        self._file_decoders = threading.Semaphore(max(1, (os.cpu_count() or 1) // MOST_THREADS))
 
     def picture(self, frame: Frame) -> Picture:
         shared = self._shared(frame)
         if shared or Codec.from_json(frame.codec).sliced:
             return shared or self._decode(frame)
-        with self._file_turns:
+        with self._file_decoders:
             self.release_files(but=frame.codec)
             return self._decode(frame)
 
@@ -71,7 +74,7 @@ class Footage:
         if not (writer := frame.deck.writer):
             return None
         name = frame.segment, frame.at_us
-        picture = self._newest.get(name) or writers.read_picture(writer.newest, *name)
+        picture = self._newest.get(name) or newest.read_picture(writer.newest, *name)
         if picture:
             with self._lock:
                 others = [(key, held) for key, held in self._newest.items() if key[0] != frame.segment]
@@ -113,19 +116,18 @@ def note_damage(store: Store, frame: Frame) -> None:
     """A long cached file is not decoded beforehand, so its damage comes to light as it is read."""
     sql = """UPDATE sessions SET note = ?1 || coalesce('; ' || note, '')
         WHERE id = ?2 AND kind = 'cached' AND NOT instr(coalesce(note, ''), ?3)"""
-    store.index.run(sql, damage_note(frame.at_us), frame.deck.session, _DAMAGED)
+    store._index.run(sql, damage_note(frame.at_us), frame.deck.session, _DAMAGED)
 
 
 def packets_from(store: Store, frame: Frame, first: int) -> Iterator[Packet]:
     """The packets of the frame's segment from number `first` on, checked against the index."""
-    sql = """SELECT number, at_us, keyframe, offset, size, crc FROM frames
-        WHERE segment = ? AND number >= ? ORDER BY number LIMIT ?"""
+    batch = "number >= ? ORDER BY number LIMIT ?"
     with (store.home / frame.path).open("rb") as file:
-        while rows := store.index.rows(sql, frame.segment, first, min(1024, max(8, frame.number - first + 1))):
+        while rows := frames_where(store, frame.segment, batch, first, min(1024, max(8, frame.number - first + 1))):
             for number, at_us, keyframe, offset, size, crc in rows:
                 file.seek(offset)
                 data = file.read(size)
                 if zlib.crc32(data) != crc:
                     raise FootageGone(frame, "damaged")
                 yield Packet(number, at_us, keyframe == number, data)
-            first = rows[-1]["number"] + 1
+            first = rows[-1].number + 1

@@ -1,4 +1,4 @@
-"""Keeping and finding what the tracker saw: changes, moments and their tiles."""
+"""Keeping and finding what change detection found: changes, moments and their tiles; and where it has yet to run."""
 
 import sqlite3
 
@@ -15,11 +15,11 @@ REACH_US = 120 * SECOND_US
 
 
 class MomentWriter:
-    """Stores the findings of one tracker."""
+    """Stores the detections of one run of a change detector."""
 
     def __init__(self, store: Store, deck: int) -> None:
-        self._index, self._deck = store.index, deck
-        self._first_number = (store.index.value("SELECT max(number) FROM moments WHERE deck = ?", deck) or 0) + 1
+        self._index, self._deck = store._index, deck
+        self._first_number = (store._index.value("SELECT max(number) FROM moments WHERE deck = ?", deck) or 0) + 1
 
     def keep(self, detections: Detections) -> None:
         if not (detections.changes or detections.moments):
@@ -35,15 +35,6 @@ class MomentWriter:
                         "INSERT OR REPLACE INTO tiles VALUES (?, ?, ?, ?, ?, ?)", row, *jpegs[moment.number]
                     )
 
-    def drop_tiles(self, before_us: int) -> None:
-        """Tiles only save a decode, so a recording keeps them for its recent past alone."""
-        self._index.run(
-            "DELETE FROM tiles WHERE moment IN (SELECT id FROM moments WHERE deck = ? AND began_us BETWEEN ? AND ?)",
-            self._deck,
-            before_us - REACH_US,
-            before_us,
-        )
-
     def _upsert(self, moment: Moment) -> int:
         columns = "kind, began_us, ended_us, shown_us, x0, y0, x1, y1, width, height, weight, signature"
         marks = ", ".join(f"?{number}" for number in range(3, 15))
@@ -54,8 +45,14 @@ class MomentWriter:
         return int(self._index.value(sql, self._deck, self._first_number + moment.number, *values))
 
 
+def drop_tiles(store: Store, deck: int, before_us: int) -> None:
+    """Tiles only save a decode, so a recording keeps them for its recent past alone."""
+    sql = "DELETE FROM tiles WHERE moment IN (SELECT id FROM moments WHERE deck = ? AND began_us BETWEEN ? AND ?)"
+    store._index.run(sql, deck, before_us - REACH_US, before_us)
+
+
 def moments_during(store: Store, deck: int, start_us: int, end_us: int) -> list[Moment]:
-    rows = store.index.rows(
+    rows = store._index.rows(
         """SELECT * FROM moments WHERE deck = ? AND began_us BETWEEN ? AND ? AND coalesce(ended_us > ?, 1) AND weight
         ORDER BY began_us""",
         deck,
@@ -68,54 +65,95 @@ def moments_during(store: Store, deck: int, start_us: int, end_us: int) -> list[
 
 def count_moments(store: Store, deck: int, start_us: int, end_us: int) -> int:
     sql = "SELECT count(*) FROM moments WHERE deck = ? AND began_us BETWEEN ? AND ?"
-    return int(store.index.value(sql, deck, start_us, end_us))
+    return int(store._index.value(sql, deck, start_us, end_us))
 
 
 def moments_begun(store: Store, deck: int, start_us: int, end_us: int, slot_us: int | None = None) -> list[Moment]:
     """In the order shown. With `slot_us`, only the weightiest of each kind in each slot of that length."""
     sql = """SELECT *, max(weight) FROM moments WHERE deck = ? AND began_us BETWEEN ? AND ?
         GROUP BY coalesce(began_us / ?, id), kind ORDER BY shown_us, id"""
-    return [_moment(row) for row in store.index.rows(sql, deck, start_us, end_us, slot_us)]
+    return [_moment(row) for row in store._index.rows(sql, deck, start_us, end_us, slot_us)]
 
 
 def flashes_ending(store: Store, deck: int, after_us: int, until_us: int) -> list[Moment]:
     sql = """SELECT * FROM moments WHERE deck = ?1 AND began_us BETWEEN ?2 AND ?4
         AND kind = 'flash' AND ended_us > ?3 AND ended_us <= ?4"""
-    return [_moment(row) for row in store.index.rows(sql, deck, after_us - REACH_US, after_us, until_us)]
+    return [_moment(row) for row in store._index.rows(sql, deck, after_us - REACH_US, after_us, until_us)]
 
 
 def changes_after(store: Store, deck: int, after_us: int, within: Box) -> list[Change]:
     """The latest changes that touch a box, newest first."""
     sql = """SELECT * FROM changes WHERE deck = ? AND at_us > ? AND x1 > ? AND y1 > ? AND x0 < ? AND y0 < ?
         ORDER BY at_us DESC LIMIT ?"""
-    rows = store.index.rows(sql, deck, after_us, *within, MAX_CHANGES)
+    rows = store._index.rows(sql, deck, after_us, *within, MAX_CHANGES)
     return [Change(row["at_us"], row["kind"], _box(row)) for row in rows]
 
 
 def changes_until(store: Store, deck: int, at_us: int) -> list[Change]:
     """The changes that led up to a frame, newest first."""
     sql = "SELECT * FROM changes WHERE deck = ? AND at_us <= ? ORDER BY at_us DESC LIMIT ?"
-    return [Change(row["at_us"], row["kind"], _box(row)) for row in store.index.rows(sql, deck, at_us, MAX_CHANGES)]
+    return [Change(row["at_us"], row["kind"], _box(row)) for row in store._index.rows(sql, deck, at_us, MAX_CHANGES)]
 
 
 def next_unread(store: Store, deck: int, start_us: int, end_us: int) -> Moment | None:
     """The first moment of a stretch whose text has not been read."""
     sql = """SELECT * FROM moments INDEXED BY moments_unread WHERE deck = ? AND shown_us BETWEEN ? AND ?
         AND read_us IS NOT shown_us AND weight ORDER BY shown_us LIMIT 1"""
-    row = store.index.row(sql, deck, start_us, end_us)
+    row = store._index.row(sql, deck, start_us, end_us)
     return _moment(row) if row else None
+
+
+def mark_read(store: Store, deck: int, moment: Moment) -> bool:
+    """Note that its text is among the events. False if that was noted already, or the moment has changed."""
+    sql = """UPDATE moments SET read_us = ?3 WHERE deck = ?1 AND number = ?2 AND shown_us = ?3
+        AND read_us IS NOT ?3 RETURNING id"""
+    return bool(store._index.value(sql, deck, moment.number, moment.shown_us))
 
 
 def stored_tile(store: Store, deck: int, moment: Moment) -> Tile | None:
     sql = "SELECT tiles.* FROM moments JOIN tiles ON moment = id WHERE deck = ? AND number = ? AND shown_us = ?"
-    row = store.index.row(sql, deck, moment.number, moment.shown_us)
+    row = store._index.row(sql, deck, moment.number, moment.shown_us)
     return Tile(_box(row), Picture.from_jpeg(row["jpeg"])) if row else None
+
+
+def defer_detection(store: Store, deck: int, end_us: int) -> None:
+    """Leave a whole file's moments to be looked for when they are asked for, in place of any that it had."""
+    with store.transaction():
+        for table in ("moments", "changes", "unwatched"):
+            store._index.run(f"DELETE FROM {table} WHERE deck = ?", deck)
+        store._index.insert("unwatched", deck=deck, start_us=0, end_us=end_us)
+
+
+def has_undetected(store: Store, session: int) -> bool:
+    return bool(store._index.value("SELECT 1 FROM unwatched JOIN decks ON id = deck WHERE session = ?", session))
+
+
+def undetected_within(store: Store, deck: int, start_us: int, end_us: int) -> list[tuple[int, int]]:
+    """The parts of a stretch that await change detection."""
+    sql = """SELECT max(start_us, ?2), min(end_us, ?3) FROM unwatched
+        WHERE deck = ?1 AND start_us < ?3 AND end_us > ?2 ORDER BY start_us"""
+    return [(left, right) for left, right in store._index.rows(sql, deck, start_us, end_us)]
+
+
+def discard_unfinished(store: Store, deck: int, start_us: int, end_us: int) -> None:
+    """Remove what an attempt that was cut off left in an undetected stretch. A scene may be its neighbour's."""
+    sql = "DELETE FROM moments WHERE deck = ? AND began_us >= ? AND began_us < ? AND kind != 'scene'"
+    store._index.run(sql, deck, start_us, end_us)
+
+
+def mark_detected(store: Store, deck: int, start_us: int, end_us: int) -> None:
+    """Of a part that `undetected_within` gave."""
+    with store.transaction():
+        sql = "DELETE FROM unwatched WHERE deck = ?1 AND start_us <= ?2 AND end_us > ?2 RETURNING *"
+        _, first_us, last_us = store._index.rows(sql, deck, start_us)[0]
+        rest = [(deck, left, right) for left, right in ((first_us, start_us), (end_us, last_us)) if left < right]
+        store._index.run_many("INSERT INTO unwatched VALUES (?, ?, ?)", rest)
 
 
 def next_undetected(store: Store, deck: int, from_us: int) -> tuple[int, int] | None:
     """The first stretch that reaches past this time and awaits change detection, or else the first of all."""
     sql = "SELECT start_us, end_us FROM unwatched WHERE deck = ?1 ORDER BY end_us <= ?2, start_us LIMIT 1"
-    row = store.index.row(sql, deck, from_us)
+    row = store._index.row(sql, deck, from_us)
     return (row["start_us"], row["end_us"]) if row else None
 
 

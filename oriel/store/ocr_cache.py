@@ -1,4 +1,4 @@
-"""Pages: the text of frames, as far as it has been read. They are a cache, and go with their footage."""
+"""The OCR cache: the text of frames, as far as it has been read. It goes with its footage."""
 
 import json
 import re
@@ -23,6 +23,8 @@ _IDEOGRAPHIC_WORD = re.compile(_IDEOGRAPH.pattern * 2)
 
 
 class Line(NamedTuple):
+    """A line of text in a frame."""
+
     box: Box
     text: str
     """Empty where there is writing that could not be made out."""
@@ -33,6 +35,8 @@ class Line(NamedTuple):
 
 @dataclass(frozen=True)
 class Page:
+    """The text of one frame, as far as it has been read."""
+
     at_us: int
     size: Size
     lines: list[Line]
@@ -76,7 +80,7 @@ def nearest_page(store: Store, deck: Deck, at_us: int) -> Page | None:
         (SELECT max(at_us) FROM pages WHERE deck = ?1 AND at_us <= ?2),
         (SELECT min(at_us) FROM pages WHERE deck = ?1 AND at_us > ?2)
     ) ORDER BY abs(at_us - ?2) LIMIT 1"""
-    if not (row := store.index.row(sql, deck.id, at_us)):
+    if not (row := store._index.row(sql, deck.id, at_us)):
         return None
     size = Size(row["width"], row["height"])
     unread = np.frombuffer(zlib.decompress(row["unread"]), bool).reshape(_grid(size))
@@ -92,10 +96,10 @@ def is_stored(store: Store, frame: Frame) -> bool:
 
 def keep_page(store: Store, deck: Deck, page: Page) -> None:
     lines = json.dumps(page.lines, ensure_ascii=False, separators=(",", ":")).encode()
-    with store.index.transaction():
-        store.index.run("DELETE FROM pages WHERE deck = ? AND at_us = ?", deck.id, page.at_us)
+    with store.transaction():
+        store._index.run("DELETE FROM pages WHERE deck = ? AND at_us = ?", deck.id, page.at_us)
         unread = zlib.compress(page.unread.tobytes())
-        store.index.insert("pages", deck=deck.id, at_us=page.at_us, **page.size._asdict(), unread=unread, lines=lines)
+        store._index.insert("pages", deck=deck.id, at_us=page.at_us, **page.size._asdict(), unread=unread, lines=lines)
 
 
 def _grid(size: Size) -> tuple[int, int]:

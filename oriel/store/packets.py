@@ -38,6 +38,8 @@ _Entry = tuple[tuple[int, ...], SideData]
 
 @dataclass(frozen=True)
 class Header:
+    """What a packet file says of its session and its track."""
+
     session: int
     name: str
     kind: SessionKind
@@ -54,6 +56,8 @@ class Header:
 
 
 class Record(NamedTuple):
+    """One packet, as it is written."""
+
     stamp: int
     duration: int
     flags: int
@@ -63,6 +67,8 @@ class Record(NamedTuple):
 
 @dataclass(frozen=True)
 class PacketFile:
+    """A packet file, with a table of where its packets lie."""
+
     path: Path
     header: Header
     codec: Codec

@@ -1,8 +1,9 @@
 """The catalogue of sessions and their decks."""
 
 import sqlite3
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from oriel.base import clock
 from oriel.store.store import Store
@@ -15,6 +16,8 @@ NO_CODEC = ""
 
 @dataclass(frozen=True)
 class Deck:
+    """One source's footage in a session."""
+
     id: int
     session: int
     name: str
@@ -31,6 +34,8 @@ class Deck:
 
 @dataclass(frozen=True)
 class Session:
+    """A recording or an imported file: decks that share a timeline."""
+
     id: int
     name: str
     kind: SessionKind
@@ -63,11 +68,11 @@ def create_session(
     fingerprint: str | None = None,
 ) -> int:
     """An import stays out of sight until it is marked ready."""
-    with store.audit.transaction(durable=True):
+    with store._audit.transaction(durable=True):
         number = store.next_id("session")
-        while store.session_folder(number).exists() or store.index.value("SELECT 1 FROM sessions WHERE id = ?", number):
+        while store.session_folder(number).exists() or session_exists(store, number):
             number = store.next_id("session")  # The counter was lost with the audit log.
-    return store.index.insert(
+    return store._index.insert(
         "sessions",
         id=number,
         name=name,
@@ -81,13 +86,27 @@ def create_session(
 
 def ensure_deck(store: Store, session: int, name: str) -> int:
     """The id of the session's deck of this name, added after the others if it is new."""
-    with store.index.transaction():
-        known = {row["name"]: row["id"] for row in store.index.rows("SELECT * FROM decks WHERE session = ?", session)}
-        return known.get(name) or store.index.insert("decks", session=session, name=name, position=len(known) + 1)
+    with store.transaction():
+        known = {row["name"]: row["id"] for row in store._index.rows("SELECT * FROM decks WHERE session = ?", session)}
+        return known.get(name) or store._index.insert("decks", session=session, name=name, position=len(known) + 1)
+
+
+def restore_deck(store: Store, about: Mapping[str, Any]) -> int:
+    """The id of the deck that a recorded file names. It and its session are added if the index has lost them."""
+    sql = "INSERT OR IGNORE INTO sessions (id, name, kind, started_us, ready) VALUES (?, ?, 'recorded', ?, 1)"
+    store._index.run(sql, about["session"], about["session_name"], about["started_us"])
+    sql = """INSERT INTO decks (session, name, position) VALUES (?, ?, ?)
+        ON CONFLICT DO UPDATE SET name = name RETURNING id"""
+    return int(store._index.value(sql, about["session"], about["deck"], about["position"]))
+
+
+def session_exists(store: Store, number: int) -> bool:
+    """Ready or not."""
+    return bool(store._index.value("SELECT 1 FROM sessions WHERE id = ?", number))
 
 
 def find_session(store: Store, number: int, writers: list[Writer]) -> Session | None:
-    row = store.index.row("SELECT * FROM sessions WHERE id = ? AND ready", number)
+    row = store._index.row("SELECT * FROM sessions WHERE id = ? AND ready", number)
     return _session(store, row, writers) if row else None
 
 
@@ -98,18 +117,22 @@ def find_live_session(store: Store, writers: list[Writer]) -> Session | None:
 
 def session_epoch_us(store: Store, session: int) -> int:
     """The steady clock at a live session's time 0."""
-    return int(store.index.value("SELECT origin_us FROM sessions WHERE id = ?", session))
+    return int(store._index.value("SELECT origin_us FROM sessions WHERE id = ?", session))
 
 
 def session_note(store: Store, session: int) -> str | None:
-    note: str | None = store.index.value("SELECT note FROM sessions WHERE id = ?", session)
+    note: str | None = store._index.value("SELECT note FROM sessions WHERE id = ?", session)
     return note
+
+
+def set_session_note(store: Store, session: int, note: str | None) -> None:
+    store._index.run("UPDATE sessions SET note = ? WHERE id = ?", note, session)
 
 
 def session_of_original(store: Store, identity: str) -> int | None:
     """The session made from this very file, if the file has not changed since."""
     sql = "SELECT session FROM originals JOIN sessions ON id = session WHERE identity = ? AND ready"
-    session: int | None = store.index.value(sql, identity)
+    session: int | None = store._index.value(sql, identity)
     return session
 
 
@@ -117,14 +140,14 @@ def newest_sessions(
     store: Store, writers: list[Writer], limit: int, before: int | None = None, *, cached: bool = True
 ) -> list[Session]:
     sql = "SELECT * FROM sessions WHERE id < ? AND ready AND (? OR kind != 'cached') ORDER BY id DESC LIMIT ?"
-    return [_session(store, row, writers) for row in store.index.rows(sql, before or 2**62, cached, limit)]
+    return [_session(store, row, writers) for row in store._index.rows(sql, before or 2**62, cached, limit)]
 
 
 def session_at(store: Store, wall_us: int, session: int | None) -> tuple[int, int] | None:
     """The session and session time of a clock time. If the clock was set back and passed it twice, the later."""
     # Each segment has its own reading of the wall clock, so a step in it misplaces nothing.
     # A session's start is printed cut to the millisecond, so a time just before a segment counts as in it.
-    rows = store.index.rows(
+    rows = store._index.rows(
         """SELECT session, start_us + ?1 - wall_us AS at_us, wall_us + end_us - start_us >= ?1 AS covers, segments.id
         FROM segments INDEXED BY segments_by_wall JOIN decks ON decks.id = deck
         WHERE wall_us <= ?1 + 2000 AND session = coalesce(?2, session) ORDER BY wall_us DESC LIMIT 64""",
@@ -142,14 +165,14 @@ def time_ago(store: Store, session: Session, span_us: int) -> int:
         return session.end_us - span_us
     sql = """SELECT wall_us - start_us FROM segments JOIN decks ON decks.id = deck WHERE session = ?
         ORDER BY start_us DESC LIMIT 1"""
-    return store.clock.wall_us() - span_us - int(store.index.value(sql, session.id) or session.started_us)
+    return store.clock.wall_us() - span_us - int(store._index.value(sql, session.id) or session.started_us)
 
 
 def recorded_since(store: Store, writers: list[Writer], span_us: int) -> list[tuple[Session, int]]:
     """The sessions with footage from this long ago or later, each with the session time from which."""
     sql = """SELECT DISTINCT session FROM segments JOIN decks ON decks.id = deck
         WHERE wall_us + end_us - start_us >= ?"""
-    numbers = {row[0] for row in store.index.rows(sql, store.clock.wall_us() - span_us)}
+    numbers = {row[0] for row in store._index.rows(sql, store.clock.wall_us() - span_us)}
     numbers |= {writer.session for writer in writers if writer.session}
     sessions = [session for number in sorted(numbers) if (session := find_session(store, number, writers))]
     return [(session, max(0, time_ago(store, session, span_us))) for session in sessions]
@@ -162,7 +185,7 @@ def _session(store: Store, row: sqlite3.Row, writers: list[Writer]) -> Session:
             *(deck["id"], row["id"], deck["name"], deck["start_us"], deck["end_us"] or 0, writing.get(deck["name"])),
             has_pictures=deck["codec"] != NO_CODEC,
         )
-        for deck in store.index.rows(
+        for deck in store._index.rows(
             """SELECT id, name,
                 (SELECT start_us FROM segments WHERE deck = decks.id ORDER BY start_us LIMIT 1) AS start_us,
                 (SELECT end_us FROM segments WHERE deck = decks.id ORDER BY start_us DESC LIMIT 1) AS end_us,

@@ -19,31 +19,34 @@ _FAULTS = (OSError, sqlite3.DatabaseError)
 
 
 class Store:
+    """An open store. Only this package's modules use its databases."""
+
     def __init__(self, home: Path, clock: Clock = SYSTEM_CLOCK) -> None:
         self.home, self.clock = home, clock
         with storage_errors(home):
             private_folder(home)
-            self.audit = Database(home / "audit.db", schema.AUDIT)
-            weakref.finalize(self, self.audit.close)
+            self._audit = Database(home / "audit.db", schema.AUDIT)
+            weakref.finalize(self, self._audit.close)
             if not (home / "index.db").exists() and any((home / "footage").glob("*/*")):
-                flags.turn(home, "unindexed", on=True)
-            self.index = Database(home / "index.db", schema.INDEX)
-            weakref.finalize(self, self.index.close)
+                flags.set_flag(home, "unindexed", on=True)
+            self._index = Database(home / "index.db", schema.INDEX)
+            weakref.finalize(self, self._index.close)
+        self.index, self.audit = self._index, self._audit  # TRANSITIONAL
 
     def next_id(self, counter: Literal["look", "session"]) -> int:
         """Safe from a power cut after the audit log's next durable commit."""
-        return int(self.audit.value("UPDATE counters SET value = value + 1 WHERE name = ? RETURNING value", counter))
+        return int(self._audit.value("UPDATE counters SET value = value + 1 WHERE name = ? RETURNING value", counter))
 
     def counter(self, name: Literal["look", "session", "picture_bytes"]) -> int:
-        return int(self.audit.value("SELECT value FROM counters WHERE name = ?", name))
+        return int(self._audit.value("SELECT value FROM counters WHERE name = ?", name))
 
     def transaction(self, *, durable: bool = False) -> AbstractContextManager[None]:
         """Make several changes to the index all or nothing. A durable one survives a power cut."""
-        return self.index.transaction(durable=durable)
+        return self._index.transaction(durable=durable)
 
     def index_is_lost(self) -> bool:
         """Whether the index has been deleted or replaced since the store was opened."""
-        return self.index.is_lost()
+        return self._index.is_lost()
 
     def spare_bytes(self) -> int:
         """The disk's free space, less a reserve that Oriel leaves alone."""
@@ -56,9 +59,17 @@ class Store:
     def lock_path(self, name: str) -> Path:
         return self.home / "locks" / name
 
+    def maintenance_lock(self) -> Path:
+        """Held while footage is removed, salvaged or indexed again."""
+        return self.lock_path("upkeep")  # Older versions, which may run beside this one, know the locks by these names.
+
+    def detection_lock(self, session: int) -> Path:
+        """Held while a cached file's moments are looked for."""
+        return self.lock_path(f"watch-{session}")
+
     def close(self) -> None:
-        self.index.close()
-        self.audit.close()
+        self._index.close()
+        self._audit.close()
 
     def __enter__(self) -> Self:
         return self

@@ -6,16 +6,17 @@ be rebuilt from it. A segment with no pictures has no other file, and its first 
 
 import json
 import os
-import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from oriel.store.audit import Removal, is_removed
 from oriel.store.events import Event, log_events
 from oriel.store.files import private_file, sync_folder
-from oriel.store.sessions import NO_CODEC
+from oriel.store.segments import Provenance, Segment, add_segment, find_segment, open_segment
+from oriel.store.sessions import NO_CODEC, restore_deck
 from oriel.store.store import Store
 
 SUFFIX = ".said"
@@ -25,57 +26,107 @@ _PIECE_BYTES = 1 << 20
 _SPOKEN = ("kind", "at_us", "end_us", "text", "doubtful")
 
 
-def transcript_path(store: Store, segment: sqlite3.Row) -> Path:
-    return (store.home / str(segment["path"])).with_suffix(SUFFIX)
+class PendingSound(NamedTuple):
+    """The sound of an imported file that is still to be transcribed."""
+
+    deck: int
+    segment: int
+    path: Path
+    start_us: int
 
 
-def open_transcript(store: Store, deck: int, start_us: int, **columns: object) -> int:
-    """Begin a segment with no pictures, and return its id. `columns` are its row's."""
-    about = store.index.rows(
-        """SELECT session, sessions.name AS session_name, started_us, decks.name AS deck, position
-        FROM decks JOIN sessions ON sessions.id = session WHERE decks.id = ?""",
-        deck,
-    )[0]
-    path = store.session_folder(about["session"]) / f"{about['position']}-{start_us // 1000:010}{SUFFIX}"
-    columns = {"start_us": start_us, "end_us": start_us, **columns}
-    with store.index.transaction(durable=True):  # The row comes first, so that no file is ever unaccounted for.
-        where = path.relative_to(store.home).as_posix()
-        segment = store.index.insert("segments", deck=deck, path=where, codec=NO_CODEC, state="open", **columns)
-    append(path, [{**about, "segment": columns}])
+def transcript_path(segment: Segment) -> Path:
+    return segment.path.with_suffix(SUFFIX)
+
+
+def open_transcript(
+    store: Store, deck: int, start_us: int, wall_us: int, provenance: Provenance | None = None, **old: Any
+) -> int:
+    """Begin a segment with no pictures, and return its id."""
+    provenance = provenance or Provenance(**old)  # TRANSITIONAL
+    segment, path, about = open_segment(store, deck, start_us, wall_us, provenance, NO_CODEC, SUFFIX)
+    fields = {"start_us": start_us, "end_us": start_us, "wall_us": wall_us, **asdict(provenance)}
+    append(path, [{**about, "segment": fields}])
     return segment
+
+
+def restore_transcript(store: Store, path: Path) -> None:
+    """Give a recorded transcript that the index does not know its rows again."""
+    about, *entries = entries_of(path)
+    fields = about["segment"]
+    end_us = max(entry.get("end_us", 0) + ("text" in entry) for entry in (fields, *entries))
+    with store.transaction():
+        deck = restore_deck(store, about)
+        add_segment(
+            store,
+            deck,
+            path,
+            NO_CODEC,
+            Provenance.read_from(fields),
+            start_us=fields["start_us"],
+            end_us=end_us,
+            wall_us=fields["wall_us"],
+            size=path.stat().st_size,
+        )
+        log_events(store, words_of(path, deck))
 
 
 def extend_transcript(store: Store, segment: int, end_us: int) -> None:
     """All that was said until this time is in it."""
-    store.index.run("UPDATE segments SET end_us = max(end_us, ?) WHERE id = ?", end_us, segment)
+    store._index.run("UPDATE segments SET end_us = max(end_us, ?) WHERE id = ?", end_us, segment)
 
 
 def close_transcript(store: Store, segment: int) -> None:
-    with store.index.transaction(durable=True):
-        row = store.index.row(
-            "UPDATE segments SET state = 'closed' WHERE id = ? AND state = 'open' RETURNING *", segment
-        )
-        if row:
-            size = append(transcript_path(store, row), [{"end_us": row["end_us"]}])
-            store.index.run("UPDATE segments SET bytes = ? WHERE id = ?", size, segment)
+    with store.transaction(durable=True):
+        found = find_segment(store, segment)
+        if found and found.state == "open":
+            size = append(transcript_path(found), [{"end_us": found.end_us}])
+            store._index.run("UPDATE segments SET state = 'closed', bytes = ? WHERE id = ?", size, segment)
 
 
 def keep_words(store: Store, segment: int, events: Sequence[Event]) -> None:
-    """Checked in the transaction, so that words that were being heard while the user forgot them are not kept."""
-    sql = """SELECT path, session, name FROM segments JOIN decks ON decks.id = deck
-        WHERE segments.id = ? AND state != 'going'"""
-    with store.index.transaction(durable=bool(events)):
-        if not (row := store.index.row(sql, segment)):
+    """Checked in the transaction, so that words that were being transcribed while the user forgot them are not kept."""
+    with store.transaction(durable=bool(events)):
+        found = find_segment(store, segment)
+        if not found or found.state == "going":
             return
-        kept = [one for one in events if not is_removed(store, row["session"], row["name"], one.at_us, one.end_us)]
+        kept = [one for one in events if not is_removed(store, found.session, found.deck_name, one.at_us, one.end_us)]
         if kept:
-            append(transcript_path(store, row), [*map(entry_of, kept)])
+            append(transcript_path(found), [*map(entry_of, kept)])
             log_events(store, kept)
 
 
-def blank_words(store: Store, segment: sqlite3.Row, removal: Removal) -> None:
+def add_pending_sound(store: Store, deck: int, size: int) -> None:
+    """An imported file's sound counts among its bytes until it has been transcribed."""
+    store._index.insert("unheard", deck=deck, start_us=0)
+    store._index.run("UPDATE segments SET bytes = bytes + ? WHERE deck = ?", size, deck)
+
+
+def pending_sound(store: Store, deck: int) -> PendingSound | None:
+    """It never starts before words that are already there."""
+    sql = """SELECT id, path, max(unheard.start_us, coalesce(
+            (SELECT end_us FROM events WHERE deck = ?1 AND kind = 'said' ORDER BY at_us DESC LIMIT 1), 0
+        )) AS start_us FROM unheard JOIN segments USING (deck) WHERE deck = ?1"""
+    if not (row := store._index.row(sql, deck)):
+        return None
+    return PendingSound(deck, row["id"], (store.home / row["path"]).with_suffix(SOUND_SUFFIX), row["start_us"])
+
+
+def keep_transcribed(store: Store, sound: PendingSound, events: Sequence[Event], reached_us: int | None) -> None:
+    """Keep the words of a pending sound as far as this time. With None, it is all transcribed, and is removed."""
+    with store.transaction(durable=True):
+        keep_words(store, sound.segment, events)
+        if reached_us is not None:
+            store._index.run("UPDATE unheard SET start_us = ? WHERE deck = ?", reached_us, sound.deck)
+            return
+        store._index.run("DELETE FROM unheard WHERE deck = ?", sound.deck)
+        store._index.run("UPDATE segments SET bytes = bytes - ? WHERE id = ?", sound.path.stat().st_size, sound.segment)
+        sound.path.unlink()
+
+
+def blank_words(store: Store, segment: Segment, removal: Removal) -> None:
     """Overwrite, where it lies, each line that reaches into the removal. So is a line that a crash left unfinished."""
-    with store.index.transaction(), suppress(FileNotFoundError), transcript_path(store, segment).open("r+b") as file:
+    with store.transaction(), suppress(FileNotFoundError), transcript_path(segment).open("r+b") as file:
         offset = 0
         for line in file.readlines():
             entry = _parsed(line)
@@ -91,10 +142,10 @@ def blank_words(store: Store, segment: sqlite3.Row, removal: Removal) -> None:
         os.fsync(file.fileno())
 
 
-def blank_sound(store: Store, segment: sqlite3.Row, removal: Removal) -> None:
+def blank_sound(segment: Segment, removal: Removal) -> None:
     from oriel.base.sound import samples_in  # It loads FFmpeg, which opening a store must not.
 
-    path = (store.home / segment["path"]).with_suffix(SOUND_SUFFIX)
+    path = segment.path.with_suffix(SOUND_SUFFIX)
     with suppress(FileNotFoundError), path.open("r+b") as file:
         start, end = (2 * samples_in(time_us) for time_us in (removal.start_us, removal.end_us))
         end = min(end, file.seek(0, os.SEEK_END))

@@ -7,7 +7,7 @@ from oriel.looks.arguments import ACTIONS, PANORAMA
 from oriel.looks.audit import record_of
 from oriel.looks.context import Call
 from oriel.settings import Settings
-from oriel.store.audit import find_look, total_spend
+from oriel.store.audit import recent_looks, spend_over_time, total_spend
 from oriel.viewer.query import Query
 
 PAGE = 40
@@ -15,10 +15,8 @@ MOST_BARS = 400
 
 
 def looks(call: Call, query: Query, settings: Settings) -> dict[str, Any]:
-    sql = "SELECT id FROM looks WHERE id < ? ORDER BY id DESC LIMIT ?"
-    ids = [row["id"] for row in call.store.audit.rows(sql, query.before or 2**62, PAGE + 1)]
-    records = [with_ceiling(record_of(find_look(call.store, look_id), settings)) for look_id in ids[:PAGE]]
-    return {"items": records, "more": len(ids) > PAGE}
+    found = recent_looks(call.store, PAGE + 1, query.before)
+    return {"items": [with_ceiling(record_of(look, settings)) for look in found[:PAGE]], "more": len(found) > PAGE}
 
 
 def with_ceiling(record: dict[str, Any]) -> dict[str, Any]:
@@ -28,10 +26,7 @@ def with_ceiling(record: dict[str, Any]) -> dict[str, Any]:
 
 def spend(call: Call, query: Query) -> dict[str, Any]:
     """Looks and tokens in each `step` seconds from `start`, a Unix time. The page picks these, as it knows the zone."""
-    bars = call.store.audit.rows(
-        """SELECT (asked_us - ?1) / ?2 AS bar, count(*) AS looks, sum(tokens) AS tokens FROM looks
-        WHERE asked_us >= ?1 AND bar < ?3 GROUP BY bar""",
-        *(to_us(query.start), query.step * SECOND_US, MOST_BARS),
-    )
+    steps = spend_over_time(call.store, to_us(query.start), query.step * SECOND_US, MOST_BARS)
+    bars = [{"bar": bar, "looks": looks, "tokens": tokens} for bar, looks, tokens in steps]
     count, tokens = total_spend(call.store)
-    return {"bars": [dict(row) for row in bars], "looks": count, "tokens": tokens}
+    return {"bars": bars, "looks": count, "tokens": tokens}

@@ -45,7 +45,7 @@ def listed(home):
 
 def leftovers(home):
     with Store(home) as store:
-        rows = [store.index.value(f"SELECT count(*) FROM {table}") for table in ("sessions", "frames", "moments")]
+        rows = [store._index.value(f"SELECT count(*) FROM {table}") for table in ("sessions", "frames", "moments")]
     return [*home.glob("footage/*"), *filter(None, rows)]
 
 
@@ -165,7 +165,7 @@ def test_a_lost_index_is_rebuilt_from_the_packet_file_alone(tmp_path, home):
     with Store(home) as store:
         assert is_import(store.session_folder(session))
         reindex_import(store, session)
-        store.index.run("UPDATE sessions SET ready = 0")  # As if a second rebuild had been cut off.
+        store._index.run("UPDATE sessions SET ready = 0")  # As if a second rebuild had been cut off.
         sweep_imports(store)
     assert answers() == before
     assert import_video(path) == session

@@ -77,7 +77,7 @@ def test_the_detector_runs_only_when_asked_and_only_on_a_picture_that_is_there(r
     assert (verdict(eyes, answer)[0], shown) == ("unknown", [])
     assert verdict(eyes, answer, detect=True)[0] == "yes"
     with Store(home) as store:
-        store.audit.run("DELETE FROM pictures")
+        store._audit.run("DELETE FROM pictures")
     assert verdict(eyes, answer, detect=True) == ("unknown", "the picture has been removed, so it cannot be examined")
 
 

@@ -12,7 +12,7 @@ import pytest
 
 from oriel import Eyes, OrielError, Recorder
 from oriel.base import clock
-from oriel.store.segments import SegmentWriter
+from oriel.store.segment_file import SegmentWriter
 from oriel.store.store import Store
 from oriel.store.writers import Claim
 from tests.support.crashes import Crashes

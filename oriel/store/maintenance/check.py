@@ -9,6 +9,7 @@ from oriel.base.clock import stamp
 from oriel.base.text import quoted
 from oriel.store.audit import damaged_pictures
 from oriel.store.maintenance.salvage import damaged_frames
+from oriel.store.segments import segments_where
 from oriel.store.store import Store, storage_errors
 
 
@@ -40,15 +41,15 @@ def _is_sound(path: Path) -> bool:
 
 
 def _footage_problems(store: Store) -> Iterator[str]:
-    sql = "SELECT segments.*, session, name FROM segments JOIN decks ON decks.id = deck WHERE state = 'closed'"
-    for segment in store.index.rows(sql):
-        span = f"from {stamp(segment['start_us'])} to {stamp(segment['end_us'])}"
-        about = f"Session {segment['session']}, deck {quoted(segment['name'])}, {span}"
+    for segment in segments_where(store, "state = 'closed'"):
+        path = segment.path.relative_to(store.home).as_posix()
+        span = f"from {stamp(segment.start_us)} to {stamp(segment.end_us)}"
+        about = f"Session {segment.session}, deck {quoted(segment.deck_name)}, {span}"
         try:
             if damaged := sum(1 for _ in damaged_frames(store, segment)):
-                yield f"{about}: {damaged} frames of {segment['path']} are damaged."
+                yield f"{about}: {damaged} frames of {path} are damaged."
         except FileNotFoundError:
-            yield f"{about}: {segment['path']} is missing."
+            yield f"{about}: {path} is missing."
 
 
 def check_store(home: Path, report: Callable[[str], None]) -> list[str]:

@@ -2,12 +2,12 @@
 
 import json
 import os
-import sqlite3
 from dataclasses import fields
 
 from oriel.store import locks
 from oriel.store.audit import FOREVER_US, Removal, forget_look
 from oriel.store.events import RECALL_US
+from oriel.store.imports import detach_original
 from oriel.store.maintenance.salvage import (
     cut_segment,
     damaged_frames,
@@ -18,57 +18,58 @@ from oriel.store.maintenance.salvage import (
     settle_segments,
     unsettled_segments,
 )
-from oriel.store.sessions import NO_CODEC
+from oriel.store.segments import Segment, frames_where, segments_where
+from oriel.store.sessions import NO_CODEC, session_exists
 from oriel.store.store import Store
 from oriel.store.transcripts import blank_sound, blank_words
 
 
 def recover(store: Store) -> None:
     """Finish what dead processes left half done."""
-    if unsettled_segments(store) or store.audit.value("SELECT 1 FROM removals WHERE NOT done"):
-        with locks.hold(store.lock_path("upkeep")):
+    if unsettled_segments(store) or store._audit.value("SELECT 1 FROM removals WHERE NOT done"):
+        with locks.hold(store.maintenance_lock()):
             settle_segments(store)
             finish_removals(store)
 
 
 def finish_removals(store: Store) -> None:
-    pending = store.audit.rows("SELECT id, session, deck, start_us, end_us FROM removals WHERE NOT done")
+    pending = store._audit.rows("SELECT id, session, deck, start_us, end_us FROM removals WHERE NOT done")
     for _, *columns in pending:
         erase(store, Removal(*columns))
     if pending:
         scrub(store)
-        store.audit.run_many("UPDATE removals SET done = 1 WHERE id = ?", [(row["id"],) for row in pending])
+        store._audit.run_many("UPDATE removals SET done = 1 WHERE id = ?", [(row["id"],) for row in pending])
 
 
 def erase(store: Store, removal: Removal) -> None:
-    deck = store.index.value("SELECT id FROM decks WHERE session = ? AND name = ?", removal.session, removal.deck)
-    sql = "SELECT * FROM segments WHERE deck = ? AND start_us < ? AND (end_us > ?3 OR start_us >= ?3) ORDER BY start_us"
-    for segment in store.index.rows(sql, deck, removal.end_us, removal.start_us):
-        if removal.start_us <= segment["start_us"] and segment["end_us"] <= removal.end_us:
-            discard_segment(store, segment["id"])
+    deck = store._index.value("SELECT id FROM decks WHERE session = ? AND name = ?", removal.session, removal.deck)
+    touching = "deck = ? AND start_us < ? AND (end_us > ?3 OR start_us >= ?3) ORDER BY start_us"
+    for segment in segments_where(store, touching, deck, removal.end_us, removal.start_us):
+        if removal.start_us <= segment.start_us and segment.end_us <= removal.end_us:
+            discard_segment(store, segment.id)
             continue
         blank_words(store, segment, removal)
-        if segment["wall_us"] is None:
-            blank_sound(store, segment, removal)
+        if segment.wall_us is None:
+            blank_sound(segment, removal)
             _blank_packets(store, segment, removal)
-        elif segment["codec"] != NO_CODEC:
-            _copy_tail(store, segment, removal.end_us)
+        elif segment.codec != NO_CODEC:
+            _copy_tail(store, segment, removal.end_us, segment.wall_us + removal.end_us - segment.start_us)
             # It ends just short of the removal, or the end of its session might be a time that is gone.
             if not cut_segment(store, segment, removal.start_us - 1000, keep_last=True):
                 _discard_head(store, segment, removal.end_us)
     discard_detections(store, deck, removal.start_us, removal.end_us)
     # Text that was logged in the stretch may outlast it, and has to be logged anew.
     sql = "UPDATE moments SET read_us = NULL WHERE deck = ?1 AND read_us - ?2 BETWEEN 0 AND ?3"
-    store.index.run(sql, deck, removal.end_us, RECALL_US)
+    store._index.run(sql, deck, removal.end_us, RECALL_US)
     discard_if_empty(store, removal.session)
-    if removal.end_us == FOREVER_US and not store.index.value("SELECT 1 FROM sessions WHERE id = ?", removal.session):
+    if removal.end_us == FOREVER_US and not session_exists(store, removal.session):
         discard_folder(store, removal.session)
     for look_id in looks_showing(store, removal):
         forget_look(store, look_id)
 
 
 def looks_showing(store: Store, removal: Removal) -> list[int]:
-    rows = store.audit.rows(
+    rows = store._audit.rows(
         """SELECT DISTINCT looks.id FROM looks, json_each(panels) WHERE session = ?1
         AND json_extract(value, '$.deck') = ?2 AND json_extract(value, '$.at_us') BETWEEN ?3 AND ?4 - 1
         UNION SELECT look FROM quotes JOIN looks ON id = look WHERE quotes.session = ?1 AND deck = ?2
@@ -80,65 +81,57 @@ def looks_showing(store: Store, removal: Removal) -> list[int]:
 
 def scrub(store: Store) -> None:
     """Deleted rows are zeroed in place, but their earlier versions linger in the write-ahead logs."""
-    store.index.run("INSERT INTO search (search) VALUES ('optimize')")  # Until it is merged, it keeps deleted words.
-    for database in (store.index, store.audit):
+    store._index.run("INSERT INTO search (search) VALUES ('optimize')")  # Until it is merged, it keeps deleted words.
+    for database in (store._index, store._audit):
         database.shrink()
         database.empty_log()
 
 
-def _copy_tail(store: Store, segment: sqlite3.Row, start_us: int) -> None:
+def _copy_tail(store: Store, segment: Segment, start_us: int, wall_us: int) -> None:
     """Give the frames from a keyframe on a segment of their own."""
     import av
 
     from oriel.base.geometry import Size
-    from oriel.store.segments import Provenance, SegmentWriter
+    from oriel.store.segment_file import SegmentWriter
 
-    rows = store.index.rows(
-        "SELECT * FROM frames WHERE segment = ? AND at_us >= ? ORDER BY number", segment["id"], start_us
-    )
-    if not rows or not (store.home / segment["path"]).exists():
+    rows = frames_where(store, segment.id, "at_us >= ? ORDER BY number", start_us)
+    if not rows or not segment.path.exists():
         return
-    if any(row["at_us"] >= start_us for row in damaged_frames(store, segment)):
+    if any(row.number >= rows[0].number for row in damaged_frames(store, segment)):
         return  # A copy would give the damage a good checksum.
-    if earlier := store.index.value(
-        "SELECT id FROM segments WHERE deck = ? AND start_us = ?", segment["deck"], start_us
-    ):
+    if earlier := store._index.value("SELECT id FROM segments WHERE deck = ? AND start_us = ?", segment.deck, start_us):
         discard_segment(store, earlier)
-    provenance = Provenance(segment["source"], bool(segment["fallback"]), bool(segment["brief"]))
-    wall_us = segment["wall_us"] + start_us - segment["start_us"]
     tail = SegmentWriter(
-        store, segment["deck"], start_us, wall_us, Size(**json.loads(segment["codec"])["settings"]), provenance
+        store, segment.deck, start_us, wall_us, Size(**json.loads(segment.codec)["settings"]), segment.provenance
     )
-    with (store.home / segment["path"]).open("rb") as file:
+    with segment.path.open("rb") as file:
         for row in rows:
-            file.seek(row["offset"])
-            packet = av.Packet(file.read(row["size"]))
-            packet.is_keyframe = row["keyframe"] == row["number"]
-            tail.append(packet, row["at_us"])
-    tail.close(segment["end_us"])
+            file.seek(row.offset)
+            packet = av.Packet(file.read(row.size))
+            packet.is_keyframe = row.keyframe == row.number
+            tail.append(packet, row.at_us or 0)
+    tail.close(segment.end_us)
 
 
-def _discard_head(store: Store, segment: sqlite3.Row, end_us: int) -> None:
-    # Shortened first, so that the findings of its tail stay.
-    store.index.run("UPDATE segments SET end_us = ? WHERE id = ?", end_us, segment["id"])
-    discard_segment(store, segment["id"])
+def _discard_head(store: Store, segment: Segment, end_us: int) -> None:
+    # Shortened first, so that the detections of its tail stay.
+    store._index.run("UPDATE segments SET end_us = ? WHERE id = ?", end_us, segment.id)
+    discard_segment(store, segment.id)
 
 
-def _blank_packets(store: Store, segment: sqlite3.Row, removal: Removal) -> None:
+def _blank_packets(store: Store, segment: Segment, removal: Removal) -> None:
     """An import is one file, so its packets are overwritten where they lie."""
     doomed = f"""segment = ?1
         AND number > coalesce((SELECT max(number) FROM frames WHERE segment = ?1 AND at_us < ?2), -1)
         AND number < coalesce((SELECT min(keyframe) FROM frames WHERE segment = ?1 AND at_us >= ?3), {FOREVER_US})"""
-    values = segment["id"], removal.start_us, removal.end_us
-    with (store.home / segment["path"]).open("r+b") as file:
-        for offset, size in store.index.rows(f"SELECT offset, size FROM frames WHERE {doomed}", *values):
+    values = segment.id, removal.start_us, removal.end_us
+    with segment.path.open("r+b") as file:
+        for offset, size in store._index.rows(f"SELECT offset, size FROM frames WHERE {doomed}", *values):
             file.seek(offset)
             file.write(bytes(size))
         file.flush()
         os.fsync(file.fileno())
-    with store.index.transaction(durable=True):
-        store.index.run(f"DELETE FROM frames WHERE {doomed}", *values)
-        store.index.run("UPDATE frames SET at_us = NULL WHERE segment = ? AND at_us >= ? AND at_us < ?", *values)
-        # It no longer stands for the file, which can be imported afresh.
-        store.index.run("UPDATE sessions SET fingerprint = NULL WHERE id = ?", removal.session)
-        store.index.run("DELETE FROM originals WHERE session = ?", removal.session)
+    with store.transaction(durable=True):
+        store._index.run(f"DELETE FROM frames WHERE {doomed}", *values)
+        store._index.run("UPDATE frames SET at_us = NULL WHERE segment = ? AND at_us >= ? AND at_us < ?", *values)
+        detach_original(store, removal.session)

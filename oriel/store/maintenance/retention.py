@@ -11,7 +11,7 @@ BRIEF_US = 24 * 3600 * clock.SECOND_US
 TILES_US = 3600 * clock.SECOND_US
 ROW_BYTES = 160  # Of index for each frame, with its changes.
 SEGMENTS_IN_LIMIT = 16
-"""A recorder keeps each segment, and what it writes between two rounds, to this fraction of the limit."""
+"""A recorder keeps each segment, and what it writes between two checks, to this fraction of the limit."""
 
 _ROLLING = "ready AND sessions.kind != 'imported' AND sessions.id NOT IN (SELECT value FROM json_each(?))"
 _FOOTAGE = "segments JOIN decks ON decks.id = segments.deck JOIN sessions ON sessions.id = session"
@@ -24,6 +24,8 @@ _BYTES = f"bytes + {ROW_BYTES} * coalesce((SELECT max(number) FROM frames WHERE 
 
 @dataclass(frozen=True)
 class Usage:
+    """The disk space that a store takes."""
+
     rolling_bytes: int
     lasting_bytes: int
     """Of what was kept or imported."""
@@ -34,16 +36,16 @@ class Usage:
 
 def usage(store: Store) -> Usage:
     kept = _kept(store)
-    lasting = store.index.value(f"SELECT total({_BYTES}) FROM {_FOOTAGE} WHERE NOT ({_ROLLING})", kept)
+    lasting = store._index.value(f"SELECT total({_BYTES}) FROM {_FOOTAGE} WHERE NOT ({_ROLLING})", kept)
     sql = f"SELECT total(text_bytes) FROM sessions JOIN decks ON session = sessions.id WHERE NOT ({_ROLLING})"
-    lasting += store.index.value(sql, kept)
-    oldest_us = store.index.value("SELECT min(wall_us) FROM segments")
+    lasting += store._index.value(sql, kept)
+    oldest_us = store._index.value("SELECT min(wall_us) FROM segments")
     return Usage(_rolling_bytes(store, kept), int(lasting), store.counter("picture_bytes"), oldest_us)
 
 
 def set_kept(store: Store, session: int, *, kept: bool) -> None:
-    with store.audit.transaction(durable=True):
-        store.audit.run(
+    with store._audit.transaction(durable=True):
+        store._audit.run(
             "INSERT OR IGNORE INTO kept VALUES (?)" if kept else "DELETE FROM kept WHERE session = ?", session
         )
 
@@ -51,46 +53,46 @@ def set_kept(store: Store, session: int, *, kept: bool) -> None:
 def roll_over(store: Store, limit_bytes: int) -> None:
     kept, now_us = _kept(store), store.clock.wall_us()
     closed = f"SELECT segments.id, session, {_BYTES} FROM {_FOOTAGE} WHERE {_ROLLING} AND state = 'closed'"
-    for segment, session, _ in store.index.rows(f"{closed} AND wall_us < ? AND brief", kept, now_us - BRIEF_US):
+    for segment, session, _ in store._index.rows(f"{closed} AND wall_us < ? AND brief", kept, now_us - BRIEF_US):
         _roll(store, segment, session)
-    store.index.run(
+    store._index.run(
         """DELETE FROM tiles WHERE moment IN (SELECT moment FROM tiles JOIN moments ON moments.id = moment
         JOIN decks ON decks.id = deck JOIN sessions ON sessions.id = session
         WHERE sessions.kind = 'recorded' AND started_us + shown_us < ?)""",
         now_us - TILES_US,
     )
-    # Short of the limit by what may be written before the next round.
+    # Short of the limit by what may be written before the next check.
     while (excess := _rolling_bytes(store, kept) - limit_bytes * (1 - 2 / SEGMENTS_IN_LIMIT)) > 0:
-        if not (oldest := store.index.rows(f"{closed} ORDER BY {_OLDEST_FIRST} LIMIT 256", kept)):
+        if not (oldest := store._index.rows(f"{closed} ORDER BY {_OLDEST_FIRST} LIMIT 256", kept)):
             break
         for segment, session, size in oldest:
-            text = store.index.value(_TEXT_BYTES, session)  # Of a microphone, this outweighs the segment itself.
+            text = store._index.value(_TEXT_BYTES, session)  # Of a microphone, this outweighs the segment itself.
             _roll(store, segment, session)
-            if (excess := excess - size - (text - store.index.value(_TEXT_BYTES, session))) <= 0:
+            if (excess := excess - size - (text - store._index.value(_TEXT_BYTES, session))) <= 0:
                 break
-    store.index.shrink()
+    store._index.shrink()
 
 
 def _roll(store: Store, segment: int, session: int) -> None:
     # The user may have imported this cached file since it was listed. Whichever is marked first stands.
     sql = """UPDATE segments SET state = 'going' WHERE id = ?
         AND (SELECT kind FROM sessions WHERE id = ?) != 'imported' RETURNING id"""
-    if store.index.value(sql, segment, session):
+    if store._index.value(sql, segment, session):
         discard_segment(store, segment)
         discard_if_empty(store, session)
 
 
 def _rolling_bytes(store: Store, kept: str) -> int:
-    footage = store.index.value(f"SELECT total({_BYTES}) FROM {_FOOTAGE} WHERE {_ROLLING}", kept)
-    detections = store.index.value(
+    footage = store._index.value(f"SELECT total({_BYTES}) FROM {_FOOTAGE} WHERE {_ROLLING}", kept)
+    detections = store._index.value(
         f"""SELECT total({ROW_BYTES} + length(signature) + coalesce(length(jpeg), 0))
         FROM sessions JOIN decks ON session = sessions.id JOIN moments ON deck = decks.id
         LEFT JOIN tiles ON moment = moments.id WHERE {_ROLLING}""",
         kept,
     )
     sql = f"SELECT total(text_bytes) FROM sessions JOIN decks ON session = sessions.id WHERE {_ROLLING}"
-    return int(footage + detections + store.index.value(sql, kept))
+    return int(footage + detections + store._index.value(sql, kept))
 
 
 def _kept(store: Store) -> str:
-    return json.dumps([row[0] for row in store.audit.rows("SELECT session FROM kept")])
+    return json.dumps([row[0] for row in store._audit.rows("SELECT session FROM kept")])

@@ -5,13 +5,13 @@ Footage goes in an order that a crash cannot spoil: mark the row, remove the fil
 
 import os
 import shutil
-import sqlite3
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 
 from oriel.store.events import ANY_KIND
 from oriel.store.files import sync_folder
+from oriel.store.segments import FrameRow, Segment, find_segment, frames_where, segments_where
 from oriel.store.sessions import NO_CODEC
 from oriel.store.store import Store
 from oriel.store.transcripts import SOUND_SUFFIX, SUFFIX, close_transcript
@@ -19,41 +19,42 @@ from oriel.store.writers import live_writers, sweep_writers
 
 
 def discard_segment(store: Store, segment: int) -> None:
-    with store.index.transaction(durable=True):
-        marked = store.index.row("UPDATE segments SET state = 'going' WHERE id = ? RETURNING *", segment)
+    with store.transaction(durable=True):
+        store._index.run("UPDATE segments SET state = 'going' WHERE id = ?", segment)
+        marked = find_segment(store, segment)
     if not marked:
         return
-    path = store.home / marked["path"]
+    path = marked.path
     try:
         with suppress(FileNotFoundError):
             for suffix in (SOUND_SUFFIX, SUFFIX):
                 path.with_suffix(suffix).unlink(missing_ok=True)
             path.unlink(missing_ok=True)
             sync_folder(path.parent)
-    except PermissionError:  # Windows, while a reader has it open. The mark stays for the next round.
+    except PermissionError:  # Windows, while a reader has it open. The mark stays for the next attempt.
         return
-    with store.index.transaction():
-        store.index.run("DELETE FROM segments WHERE id = ?", segment)
-        discard_detections(store, marked["deck"], marked["start_us"], marked["end_us"])
+    with store.transaction():
+        store._index.run("DELETE FROM segments WHERE id = ?", segment)
+        discard_detections(store, marked.deck, marked.start_us, marked.end_us)
 
 
 def discard_detections(store: Store, deck: int, start_us: int, end_us: int) -> None:
     """Remove all that was read from the frames of a stretch."""
-    with store.index.transaction():
+    with store.transaction():
         for table, column in (("moments", "shown_us"), ("changes", "at_us"), ("drops", "at_us"), ("pages", "at_us")):
-            store.index.run(
+            store._index.run(
                 f"DELETE FROM {table} WHERE deck = ? AND {column} >= ? AND {column} < ?", deck, start_us, end_us
             )
         sql = f"DELETE FROM events WHERE deck = ?1 AND {ANY_KIND} AND at_us < ?3 AND (at_us >= ?2 OR end_us > ?2)"
-        store.index.run(sql, deck, start_us, end_us)
+        store._index.run(sql, deck, start_us, end_us)
         # The gaps on either side are now one, which is logged anew.
         sql = "DELETE FROM events WHERE deck = ? AND kind = 'gap' AND end_us >= ? AND at_us <= ?"
-        store.index.run(sql, deck, start_us, end_us)
+        store._index.run(sql, deck, start_us, end_us)
 
 
 def discard_if_empty(store: Store, session: int) -> None:
     """A session goes with the last of its footage, unless it is being recorded."""
-    emptied = store.index.value(
+    emptied = store._index.value(
         """DELETE FROM sessions WHERE id = ?1 AND ready AND NOT EXISTS (SELECT 1 FROM writers WHERE session = ?1)
         AND NOT EXISTS (SELECT 1 FROM decks JOIN segments ON deck = decks.id WHERE session = ?1) RETURNING id""",
         session,
@@ -62,7 +63,7 @@ def discard_if_empty(store: Store, session: int) -> None:
         with suppress(OSError):  # Files that the index does not know are for `oriel check` to adopt.
             store.session_folder(session).rmdir()
         with suppress(OSError):
-            store.lock_path(f"watch-{session}").unlink()
+            store.detection_lock(session).unlink()
 
 
 def discard_folder(store: Store, session: int) -> None:
@@ -71,68 +72,72 @@ def discard_folder(store: Store, session: int) -> None:
         sync_folder(store.session_folder(session).parent)
 
 
-def unsettled_segments(store: Store) -> list[sqlite3.Row]:
+def unsettled_segments(store: Store) -> list[Segment]:
     """Those that are not closed and that nobody is writing."""
-    rows = store.index.rows(
-        """SELECT segments.*, session, name,
-            start_us = (SELECT max(start_us) FROM segments AS other WHERE other.deck = decks.id) AS newest
-        FROM segments INDEXED BY segments_unsettled JOIN decks ON decks.id = deck WHERE state != 'closed'"""
-    )
+    unsettled = "segments.id IN (SELECT id FROM segments INDEXED BY segments_unsettled WHERE state != 'closed')"
+    if not (segments := segments_where(store, unsettled)):
+        return []
     # Asked after the rows were read, since a writer is there before its segment is.
-    writing = {(writer.session, writer.name) for writer in live_writers(store)} if rows else set()
-    return [row for row in rows if not (row["newest"] and (row["session"], row["name"]) in writing)]
+    writing = {(writer.session, writer.name) for writer in live_writers(store)}
+    sql = "SELECT max(start_us) FROM segments WHERE deck = ?"
+    return [
+        segment
+        for segment in segments
+        if (segment.session, segment.deck_name) not in writing
+        or segment.start_us != store._index.value(sql, segment.deck)
+    ]
 
 
 def settle_segments(store: Store) -> None:
     sweep_writers(store)
     for segment in unsettled_segments(store):
         # A recorder may have closed it and left between the two readings above.
-        state = store.index.value("SELECT state FROM segments WHERE id = ?", segment["id"])
+        state = store._index.value("SELECT state FROM segments WHERE id = ?", segment.id)
         if state == "going" or (state == "open" and not _salvaged(store, segment)):
-            discard_segment(store, segment["id"])
-        discard_if_empty(store, segment["session"])
+            discard_segment(store, segment.id)
+        discard_if_empty(store, segment.session)
 
 
-def damaged_frames(store: Store, segment: sqlite3.Row) -> Iterator[sqlite3.Row]:
+def damaged_frames(store: Store, segment: Segment) -> Iterator[FrameRow]:
     """The rows whose bytes are not as they were written. Raises `FileNotFoundError`."""
-    with (store.home / segment["path"]).open("rb") as file:
+    with segment.path.open("rb") as file:
         number = -1
-        sql = "SELECT * FROM frames WHERE segment = ? AND number > ? ORDER BY number LIMIT 4096"
-        while rows := store.index.rows(sql, segment["id"], number):
+        while rows := frames_where(store, segment.id, "number > ? ORDER BY number LIMIT 4096", number):
             for row in rows:
-                file.seek(row["offset"])
-                if zlib.crc32(file.read(row["size"])) != row["crc"]:
+                file.seek(row.offset)
+                if zlib.crc32(file.read(row.size)) != row.crc:
                     yield row
-            number = rows[-1]["number"]
+            number = rows[-1].number
 
 
-def cut_segment(store: Store, segment: sqlite3.Row, end_us: int, *, keep_last: bool = False) -> bool:
+def cut_segment(store: Store, segment: Segment, end_us: int, *, keep_last: bool = False) -> bool:
     """Keep a recorded segment's frames that began before `end_us`, and say whether there are any."""
     sql = "SELECT max(offset + size) FROM frames WHERE segment = ? AND at_us < ?"
-    if not (size := store.index.value(sql, segment["id"], end_us + keep_last)):
+    if not (size := store._index.value(sql, segment.id, end_us + keep_last)):
         return False
-    with suppress(FileNotFoundError), (store.home / segment["path"]).open("r+b") as file:
+    with suppress(FileNotFoundError), segment.path.open("r+b") as file:
         file.truncate(size)
         os.fsync(file.fileno())  # Or a power cut could bring forgotten frames back.
-    with store.index.transaction(durable=True):
-        store.index.run("DELETE FROM frames WHERE segment = ? AND offset >= ?", segment["id"], size)
+    with store.transaction(durable=True):
+        store._index.run("DELETE FROM frames WHERE segment = ? AND offset >= ?", segment.id, size)
         sql = "UPDATE segments SET end_us = ?, bytes = ?, state = 'closed' WHERE id = ?"
-        store.index.run(sql, end_us, size, segment["id"])
+        store._index.run(sql, end_us, size, segment.id)
     return True
 
 
-def _salvaged(store: Store, segment: sqlite3.Row) -> bool:
-    if segment["codec"] == NO_CODEC:
-        if exists := (store.home / str(segment["path"])).exists():
-            close_transcript(store, segment["id"])
+def _salvaged(store: Store, segment: Segment) -> bool:
+    if segment.codec == NO_CODEC:
+        if exists := segment.path.exists():
+            close_transcript(store, segment.id)
         return exists
     try:
         damaged = [*damaged_frames(store, segment)]
     except FileNotFoundError:
         return False
     if not damaged:
-        end_us = store.index.value("SELECT end_us FROM segments WHERE id = ?", segment["id"])
+        end_us = store._index.value("SELECT end_us FROM segments WHERE id = ?", segment.id)
         return cut_segment(store, segment, end_us, keep_last=True)
-    end_us = damaged[0]["at_us"] - 1000  # At its own time, the frame before was no longer current.
-    discard_detections(store, segment["deck"], damaged[0]["at_us"], segment["end_us"] + 1)
+    damaged_us = damaged[0].at_us or 0
+    end_us = damaged_us - 1000  # At its own time, the frame before was no longer current.
+    discard_detections(store, segment.deck, damaged_us, segment.end_us + 1)
     return cut_segment(store, segment, end_us, keep_last=True)
