@@ -15,6 +15,11 @@ from oriel.store.segments import FrameRow
 
 DEFAULT_STEP_US = SECOND_US // 25
 RESTART_US = SECOND_US // 2  # A longer step back is a new clock, as where two recordings were joined.
+NOT_SHOWN = -1
+HEAD_PACKETS = 48  # Several cycles of any pattern of B-frames.
+MOST_THREADS = 16
+_PAINTED_OVER = ("gif", "apng")  # Each picture is drawn on the last, whatever the flags say.
+_HONEST = ("h264", "hevc", "vp8", "vp9", "libdav1d", "mpeg2video", "mpeg4")  # Their keyframe flags can be believed.
 
 
 class Times:
@@ -55,13 +60,6 @@ class Times:
 
     def _to_us(self, ticks: int) -> int:
         return min(ticks * self._tick[0] * SECOND_US // self._tick[1], 2**55)
-
-
-NOT_SHOWN = -1
-HEAD_PACKETS = 48  # Several cycles of any pattern of B-frames.
-MOST_THREADS = 16
-_PAINTED_OVER = ("gif", "apng")  # Each picture is drawn on the last, whatever the flags say.
-_HONEST = ("h264", "hevc", "vp8", "vp9", "libdav1d", "mpeg2video", "mpeg4")  # Their keyframe flags can be believed.
 
 
 class Survey:

@@ -16,7 +16,7 @@ from oriel.ingest.importer import import_file, is_import, reindex_import, sweep_
 from oriel.store.store import Store
 from tests.support.clips import H264, copied, counting, ffmpeg
 from tests.support.helpers import ORIEL, number_in, oriel
-from tests.support.rigs import PATIENCE_S, web_server
+from tests.support.rigs import PATIENCE_S, next_line, web_server
 
 INTERRUPTED = """
 import os, sys
@@ -53,7 +53,7 @@ def halfway(home, clip, share=0.5):
     """An import in another process, which stops at this share until its input is closed."""
     command = [sys.executable, "-c", INTERRUPTED, home, clip, str(share)]
     process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-    assert process.stdout.readline()
+    assert next_line(process)
     return process
 
 
@@ -107,7 +107,7 @@ def test_two_processes_at_once_make_one_session(home, clip):
             sweep_imports(store)
         assert not listed(home)
         first.stdin.close()
-        assert (second.result(), first.wait()) == (1, 0)
+        assert (second.result(PATIENCE_S), first.wait(PATIENCE_S)) == (1, 0)
     assert len(listed(home)) == 1
 
 

@@ -103,6 +103,7 @@ def test_every_printed_time_selects_its_own_frame(tmp_path, eyes, rate):
     session = import_video(counting(tmp_path / "ntsc.mp4", rate=rate))
     at, seen = seconds(eyes, session), []
     while at >= 0:
+        assert len(seen) < 50
         answer = eyes.frame(session=session, at=f"{at:.3f}")
         assert number_in(eyes.crop(session=session, at=answer.meta["at"])) == number_in(answer)
         seen.append(number_in(answer))

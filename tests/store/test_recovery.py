@@ -17,7 +17,7 @@ from oriel.store.store import Store
 from oriel.store.writers import Claim
 from tests.support.crashes import Crashes
 from tests.support.helpers import ORIEL, Device, attach, number_in, numbered, oriel, recording
-from tests.support.rigs import eventually, need
+from tests.support.rigs import PATIENCE_S, eventually, need
 
 
 def record_three_segments(home):
@@ -76,7 +76,7 @@ def test_an_index_deleted_while_in_use_ends_the_recorder_and_readers_follow(home
     with recording(home, "demo") as process:
         look = eyes.look()
         (home / "index.db").unlink()
-        assert process.wait() == 1
+        assert process.wait(PATIENCE_S) == 1
         assert "footage is intact" in process.stderr.read()
     assert eyes.frame(ref=look.look_id).meta["session"] == 1
 

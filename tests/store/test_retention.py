@@ -12,6 +12,7 @@ import pytest
 from oriel import Eyes, OrielError, Recorder, import_video
 from oriel.base import clock
 from tests.support.helpers import mounted, number_in, numbered, oriel, pixels
+from tests.support.rigs import PATIENCE_S
 
 HOUR_US = 3600 * clock.SECOND_US
 
@@ -107,7 +108,7 @@ def test_eight_servers_reading_while_footage_rolls_get_the_right_frame_or_a_refu
 
     limit(home, footage_limit="1MB", picture_limit="1MB")
     done, newest = threading.Event(), [0]
-    with Recorder(home=home) as recorder, ExitStack() as stack, ThreadPoolExecutor(8) as pool:
+    with Recorder(home=home) as recorder, ThreadPoolExecutor(8) as pool, ExitStack() as stack:
         recorder.push("screen", heavy(0), at=0)
         mounts = [stack.enter_context(mounted(home)) for _ in range(8)]
         list(pool.map(lambda mount: mount.call("frame"), mounts))
@@ -117,7 +118,7 @@ def test_eight_servers_reading_while_footage_rolls_get_the_right_frame_or_a_refu
             recorder.push("screen", heavy(number), at=number / 10)
             newest[0] = number
         done.set()
-        assert set().union(*(reader.result() for reader in readers)) == {"frame", "refusal"}
+        assert set().union(*(reader.result(PATIENCE_S) for reader in readers)) == {"frame", "refusal"}
     assert "sound" in oriel("check").stdout
 
 
