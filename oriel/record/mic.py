@@ -171,7 +171,7 @@ class LiveTranscriber:
 
     def _open(self, start_us: int) -> None:
         wall_us = self._store.clock.wall_us() - self._store.clock.steady_us() + self._epoch_us + start_us
-        self._segment = open_transcript(self._store, self._deck, start_us, wall_us=wall_us, **vars(self.provenance))
+        self._segment = open_transcript(self._store, self._deck, start_us, wall_us, self.provenance)
         self._began_us = self._done_us = start_us
 
     def _consume(self, count: int) -> None:

@@ -21,7 +21,7 @@ from oriel.base.home import find_home
 from oriel.base.memory import release_freed_memory
 from oriel.capture.source import Grab
 from oriel.capture.spec import SourceSpec, check_deck_name, plan_decks
-from oriel.ingest.opening import ROUND_SECONDS, enforce_retention, open_store
+from oriel.ingest.opening import RETENTION_SECONDS, enforce_retention, open_store
 from oriel.picture.planes import Pixels
 from oriel.recognize import ocr
 from oriel.record.deck import DeckRecorder, DeckStatus, LiveSession, RecorderContext
@@ -239,7 +239,7 @@ class DiskQuota:
     def supervise(self, written_bytes: int) -> None:
         self.shortage = self._shortage(RESUME_BYTES if self.shortage else 0)
         urgent = abs(written_bytes - self._enforced_bytes) >= self._limit_bytes // SEGMENTS_IN_LIMIT
-        if (urgent or time.monotonic() - self._enforced_at >= ROUND_SECONDS) and not self._retention.is_alive():
+        if (urgent or time.monotonic() - self._enforced_at >= RETENTION_SECONDS) and not self._retention.is_alive():
             self._enforced_at, self._enforced_bytes = time.monotonic(), written_bytes
             # Removing much takes a while, and sources must go on being supervised.
             self._retention = threading.Thread(target=self._enforce, args=[urgent], name="oriel retention", daemon=True)

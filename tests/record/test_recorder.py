@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from oriel import OrielError, Recorder
-from oriel.store.segments import Encoder
+from oriel.store.encoder import Encoder
 from tests.support.clips import counting
 from tests.support.helpers import Device, attach, number_in, numbered, oriel, pixels, recording, writers
 from tests.support.rigs import PATIENCE_S, eventually, xvfb

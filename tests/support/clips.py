@@ -75,7 +75,7 @@ def differences_from_ffmpeg(home, session, path, count=8, hdr=False):
     chosen = random.Random(path.name).sample(range(len(times)), min(count, len(times)))
     with Store(home) as store:
         deck, footage = find_session(store, session, []).decks[0], Footage(store)
-        assert store.index.value(_SHOWN, deck.id) == len(times)
+        assert store._index.value(_SHOWN, deck.id) == len(times)
         frames = {number: frame_at(store, deck, times[number] + 500) for number in chosen}
         assert all(abs(frame.at_us - times[number]) <= 1 for number, frame in frames.items())
         ours = {number: footage.picture(frame) for number, frame in frames.items()}
