@@ -18,6 +18,8 @@ WINDOW = 0.9  # Of the look's picture, so that the crop fits the same budget uns
 
 @dataclass(frozen=True)
 class Grounded:
+    """Where something was found, and the two answers that found it."""
+
     deck: str
     box: Box
     """In source pixels."""
@@ -36,12 +38,12 @@ def ground(
     look = _pictured(eyes.look(budget=budget, deck=deck, mode="picture"))
     if (rough := point(look)) is None:
         return None
-    panel, box = _in_source(eyes, look, rough)
-    window = f"native:{_window(panel, box)}"
-    crop = _pictured(eyes.crop(ref=look.look_id, deck=panel.deck, box=window, budget=budget, mode="picture"))
+    shown, box = _in_source(eyes, look, rough)
+    window = f"native:{_window(shown, box)}"
+    crop = _pictured(eyes.crop(ref=look.look_id, deck=shown.deck, box=window, budget=budget, mode="picture"))
     if (exact := point(crop)) is None:
         return None
-    return Grounded(panel.deck, _in_source(eyes, crop, exact)[1], look, crop)
+    return Grounded(shown.deck, _in_source(eyes, crop, exact)[1], look, crop)
 
 
 def _pictured(answer: Answer) -> Answer:
@@ -58,11 +60,11 @@ def _in_source(eyes: Eyes, answer: Answer, spot: Spot) -> tuple[ShownFrame, Box]
         return locate(resolve(call, Ref(answer.look_id, ""), None, ()), parse_region(spot))
 
 
-def _window(panel: ShownFrame, box: Box) -> Box:
+def _window(shown: ShownFrame, box: Box) -> Box:
     """Around the box, with room for a rough first guess, and moved to lie inside the frame."""
-    frame, shown = panel.frame_size, (panel.place or panel.view).size.scaled(WINDOW).fitted(Size(1024, 1024))
+    frame, pictured = shown.frame_size, (shown.place or shown.view).size.scaled(WINDOW).fitted(Size(1024, 1024))
     size = Size(
-        *(min(most, max(least, side * 3 // 2)) for most, least, side in zip(frame, shown, box.size, strict=True))
+        *(min(most, max(least, side * 3 // 2)) for most, least, side in zip(frame, pictured, box.size, strict=True))
     )
     x = min(max(0, (box.x0 + box.x1 - size.width) // 2), frame.width - size.width)
     y = min(max(0, (box.y0 + box.y1 - size.height) // 2), frame.height - size.height)

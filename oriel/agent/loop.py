@@ -15,7 +15,7 @@ from oriel.base.geometry import MAX_SIDE, Size, parse_region
 from oriel.looks.answer import Answer
 from oriel.looks.arguments import ACTIONS
 from oriel.looks.eyes import Eyes
-from oriel.looks.refs import source_box
+from oriel.looks.select import source_box
 
 MAX_REFLEX_HZ, MAX_TACTICAL_HZ = 30, 4
 SCENE_GAP_SECONDS = 2  # A run of cuts must not turn the dearest tempo into the fastest.

@@ -14,8 +14,8 @@ from oriel.base.text import quoted
 from oriel.change.moment import Change, Moment
 from oriel.looks.arguments import parse_names
 from oriel.looks.eyes import Eyes
-from oriel.looks.present import find_present
-from oriel.looks.refs import check_scale, source_box
+from oriel.looks.live import find_live_frames
+from oriel.looks.select import check_scale, source_box
 from oriel.picture.planes import Picture
 from oriel.store.moments import changes_after, moments_during
 
@@ -26,6 +26,8 @@ Where = str | Box
 
 @dataclass(frozen=True)
 class Reading:
+    """A live deck now, and what is new on it."""
+
     session: int
     deck: str
     at: float
@@ -76,9 +78,9 @@ class Sensors:
     def read(self) -> Reading | None:
         """None while recording is paused. The first reading has no news: it is what later ones are compared with."""
         with self._eyes.model_context() as call:
-            if not (present := find_present(call, self._names)):
+            if not (live := find_live_frames(call, self._names)):
                 return None
-            frame, now_us = present.frames[0], present.instant.at_us
+            frame, now_us = live.frames[0], live.instant.at_us
             deck = frame.deck
             before_us = (self._last[1] if self._last[0] == deck.id else 0) if self._last else now_us
             start_us = max(before_us - LATE_US, deck.horizon_us - 1)

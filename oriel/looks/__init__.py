@@ -1,1 +1,1 @@
-"""Reading sessions: one module per action, and the one path by which every answer is priced and audited."""
+"""Answering from a store. A call goes from `eyes` to an action, which has a view draft it; `answer` delivers that."""

@@ -9,7 +9,7 @@ from oriel.base.geometry import Size
 from oriel.base.text import shortened
 from oriel.looks.context import Call
 from oriel.looks.draft import Draft
-from oriel.looks.fitting import Fit, fit
+from oriel.looks.fit import Fit, fit
 from oriel.picture.layout import is_blank
 from oriel.picture.planes import Picture
 from oriel.store.audit import Look, ShownFrame, record_look
@@ -20,6 +20,8 @@ DIGEST_TOKENS = 96
 
 @dataclass(frozen=True)
 class Answer:
+    """What a call gives back: text, perhaps a picture, and the facts of both for a program."""
+
     text: str
     jpeg: bytes | None = field(repr=False)
     meta: dict[str, Any] = field(repr=False)
@@ -31,6 +33,8 @@ class Answer:
 
 @dataclass(frozen=True)
 class Request:
+    """Who asked for what and when, for the audit record."""
+
     client: str
     arguments: Mapping[str, object]
     asked_us: int
@@ -41,34 +45,31 @@ def deliver(call: Call, draft: Draft, request: Request) -> Answer:
     fitted, jpeg = fit(call, draft), None
     if draft.image and fitted.size:
         picture = draft.image.draw(fitted.size)
-        if blank := _blank_notes(picture, _panels(draft, fitted.size)):
+        if blank := _blank_notes(picture, _placed(draft, fitted.size)):
             fitted = fit(call, draft, blank)
         if fitted.size:
             picture = picture if picture.size == fitted.size else draft.image.draw(fitted.size)
             jpeg = _encoded(picture, draft.image.quality)
     meta = _meta(call, draft, fitted)
-    look = Look(request.asked_us, request.client, dict(request.arguments), meta, _panels(draft, fitted.size))
+    look = Look(request.asked_us, request.client, dict(request.arguments), meta, _placed(draft, fitted.size))
     look = replace(look, quotes=draft.quotes, bookmark=draft.bookmark)
     record_look(call.store, look, jpeg, call.settings.picture_limit)
     return Answer(fitted.priced.text, jpeg, meta)
 
 
-def _panels(draft: Draft, size: Size | None) -> list[ShownFrame]:
-    """The panels, placed in the picture as it is sent."""
+def _placed(draft: Draft, size: Size | None) -> list[ShownFrame]:
+    """The shown frames, placed in the picture as it is sent."""
     if not draft.image:
-        return list(draft.panels)
-    whole = draft.image.size.box
-    return [
-        replace(panel, place=panel.place.mapped(whole, size.box) if size and panel.place else None)
-        for panel in draft.panels
-    ]
+        return list(draft.shown)
+    full = draft.image.size.box
+    return [replace(one, place=one.place.mapped(full, size.box) if size and one.place else None) for one in draft.shown]
 
 
-def _blank_notes(picture: Picture, panels: list[ShownFrame]) -> list[str]:
-    blank = [is_blank(picture.crop(panel.place)) for panel in panels if panel.place]
+def _blank_notes(picture: Picture, shown: list[ShownFrame]) -> list[str]:
+    blank = [is_blank(picture.crop(one.place)) for one in shown if one.place]
     if blank and all(blank):
         return ["picture is blank"]
-    if any(blank) and len({panel.deck for panel in panels}) > 1:
+    if any(blank) and len({one.deck for one in shown}) > 1:
         return [f"{'left' if blank[0] else 'right'} picture is blank"]
     return []
 

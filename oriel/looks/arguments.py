@@ -21,6 +21,8 @@ from oriel.settings import Mode
 
 @dataclass(frozen=True)
 class When:
+    """A time as a call gives it."""
+
     time_us: int
     base: Literal["start", "end", "wall"]
     """Into the session, back from its end, or on the clock."""
@@ -32,6 +34,8 @@ _LABEL = r"(?:(?:look(?:_id)?|ref)[:=]? ?|#)?"
 
 @dataclass(frozen=True)
 class Ref:
+    """A look, or a part of it such as a tile."""
+
     look_id: int
     handle: str
 
@@ -142,11 +146,13 @@ _WATCHED = "only changes here count: top-left, 50%,0%,100%,25% or native:x0,y0,x
 
 
 class Arguments(BaseModel):
+    """An action's arguments, parsed."""
+
     model_config = ConfigDict(frozen=True, defer_build=True, arbitrary_types_allowed=True)
 
     @classmethod
     def parse(cls, given: Mapping[str, object]) -> Self:
-        present = {}
+        kept = {}
         for key, value in given.items():
             name, text = key.strip().lower(), str(value).strip().lower()
             if name not in cls.model_fields:
@@ -154,8 +160,8 @@ class Arguments(BaseModel):
             if len(text) > LONGEST_ARGUMENT:
                 raise OrielError(f"{name} has {len(text)} characters; the limit is {LONGEST_ARGUMENT}. Shorten it.")
             if text not in _ABSENT and (name == "at" or seconds_in(text) != 0):
-                present[name] = value
-        return cls.model_validate(present)
+                kept[name] = value
+        return cls.model_validate(kept)
 
     @classmethod
     def names(cls) -> list[str]:
@@ -179,11 +185,15 @@ class Arguments(BaseModel):
 
 
 class ImageArguments(Arguments):
+    """Those of every action that can show a picture."""
+
     mode: Annotated[Mode | None, PlainValidator(_mode)] = _argument("string", enum=list(get_args(Mode)))
     budget: Integer = _argument("integer", "most tokens to spend")
 
 
 class LookArguments(ImageArguments):
+    """What `look` takes."""
+
     deck: Names = _argument("string", "a name, or two: game,camera", ())
     since: LookId = _argument("integer", "your last look_id: no picture if nothing changed")
     wait: Wait = _argument("number", "seconds to wait for a change, at most 50", 0)
@@ -191,6 +201,8 @@ class LookArguments(ImageArguments):
 
 
 class ReplayArguments(ImageArguments):
+    """What `replay` takes."""
+
     seconds: Annotated[float, PlainValidator(_seconds_up_to(120))] = _argument("number", "default 20, at most 120", 20)
     at: At = _argument("string", "end of the window, as in frame; default now")
     session: SessionName = _argument("string", _SESSION)
@@ -199,6 +211,8 @@ class ReplayArguments(ImageArguments):
 
 
 class CropArguments(ImageArguments):
+    """What `crop` takes."""
+
     ref: Handle = _argument("string", "a look_id (42) or a tile (42t3)")
     box: Where = _argument(
         "string", "x0,y0,x1,y1 in the pixels of ref's picture; or top-left, 50%,0%,100%,25%, native:x0,y0,x1,y1"
@@ -209,6 +223,8 @@ class CropArguments(ImageArguments):
 
 
 class FrameArguments(ImageArguments):
+    """What `frame` takes."""
+
     at: At = _argument("string", _AT)
     ref: Handle = _argument("string", "a look_id (42) or a tile (42t3)")
     session: SessionName = _argument("string", _SESSION)
@@ -216,6 +232,8 @@ class FrameArguments(ImageArguments):
 
 
 class WatchArguments(Arguments):
+    """What `watch` takes."""
+
     since: LookId = _argument("integer", "an earlier watch's look_id: go on from there")
     session: SessionName = _argument("string", _SESSION)
     query: Annotated[str, PlainValidator(str)] = _argument("string", "words to find, in all sessions or one", "")
@@ -224,11 +242,15 @@ class WatchArguments(Arguments):
 
 
 class SessionsArguments(Arguments):
+    """What `sessions` takes."""
+
     before: Integer = _argument("integer", "list sessions below this id")
 
 
 @dataclass(frozen=True)
 class Action:
+    """An action's ceiling, arguments and description."""
+
     ceiling: int
     """In tokens, picture and text together."""
     arguments: type[Arguments]

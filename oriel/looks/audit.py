@@ -16,7 +16,7 @@ from oriel.store.store import Store
 def audited(store: Store, settings: Settings, look_id: int, *, detect: bool = False) -> Answer:
     """The answer as it was given, with who asked for it and how in its meta."""
     look = find_look(store, look_id)
-    if settings.history and clock.wall_us() - look.asked_us > clock.to_us(settings.history):
+    if settings.history and store.clock.wall_us() - look.asked_us > clock.to_us(settings.history):
         raise OrielError(f"Look {look_id} is more than {settings.history:g} s old, which is as far back as this sees.")
     jpeg = picture_of_look(store, look)
     verdict = _by_source(look, settings)
@@ -47,10 +47,10 @@ def _by_source(look: Look, settings: Settings) -> Verdict:
     if not look.sha256:
         return Verdict("no", "the answer has no picture")
     declared = {name.casefold() for name in settings.people_free_decks}
-    undeclared = [panel for panel in look.panels if panel.deck.casefold() not in declared]
-    for panel in undeclared:
-        if panel.source in ("camera", "stream"):
-            return Verdict("yes", f"deck {quoted(panel.deck)} is a {panel.source}, which is taken to show a person")
+    undeclared = [shown for shown in look.panels if shown.deck.casefold() not in declared]
+    for shown in undeclared:
+        if shown.source in ("camera", "stream"):
+            return Verdict("yes", f"deck {quoted(shown.deck)} is a {shown.source}, which is taken to show a person")
     if look.panels and not undeclared:
         return Verdict("no", "the user declared each of its decks free of people")
     return Verdict("unknown", "a screen or a file may show anyone, and detection was not asked for")

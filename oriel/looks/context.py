@@ -1,8 +1,7 @@
-"""One call in progress: what an action may read, and what it may spend."""
+"""One call: the store as the caller may see it, its budget and mode, and its deadlines."""
 
 import threading
-import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from oriel.base.clock import to_us
@@ -11,14 +10,18 @@ from oriel.budget.pricing import Pricing, text_counter
 from oriel.settings import Mode, Settings
 from oriel.store import flags
 from oriel.store.footage import Footage
-from oriel.store.sessions import Session, find_session, time_ago
+from oriel.store.sessions import Session, find_live_session, find_session, time_ago
 from oriel.store.store import Store
 from oriel.store.timeline import deck_from
 from oriel.store.writers import DISK_FULL, Writer, live_writers
 
+LONGEST_CALL_SECONDS = 52  # Clients give up after 60 s, and the call may have waited already.
+
 
 @dataclass(frozen=True)
 class Call:
+    """All that an action needs besides its arguments."""
+
     store: Store
     footage: Footage
     settings: Settings
@@ -30,7 +33,8 @@ class Call:
     cancelled: threading.Event
     timed: bool = False
     """The caller gives up on an answer that takes too long."""
-    began: float = field(default_factory=time.monotonic)
+    began_us: int = 0
+    """On the steady clock, if the call is timed."""
 
     @cached_property
     def look_id(self) -> int:
@@ -48,6 +52,9 @@ class Call:
     def session(self, number: int) -> Session | None:
         return self.within_history(find_session(self.store, number, self.writers()))
 
+    def live_session(self, writers: list[Writer]) -> Session | None:
+        return self.within_history(find_live_session(self.store, writers))
+
     def within_history(self, session: Session | None) -> Session | None:
         """The session as far as the `history` setting lets a model see it."""
         if not (session and self.settings.history and session.kind == "recorded"):
@@ -60,6 +67,32 @@ class Call:
     def sleep(self, seconds: float) -> None:
         if self.cancelled.wait(seconds):
             raise OrielError("The call was cancelled.")
+
+    def deadline(self, seconds: float) -> "Deadline":
+        return Deadline(self, self.store.clock.steady_us() + to_us(seconds))
+
+    def reading_deadline(self) -> "Deadline":
+        """For reading text and speech. What is unread by then is said to be so."""
+        if self.timed:
+            return Deadline(self, self.began_us + to_us(LONGEST_CALL_SECONDS)).within(self.settings.read_seconds)
+        return self.deadline(self.settings.read_seconds)
+
+
+@dataclass(frozen=True)
+class Deadline:
+    """A time on the store's steady clock at which a call stops working or waiting."""
+
+    call: Call
+    at_us: int
+
+    def expired(self) -> bool:
+        """Raises if the call has been cancelled."""
+        self.call.sleep(0)
+        return self.call.store.clock.steady_us() >= self.at_us
+
+    def within(self, seconds: float) -> "Deadline":
+        """This deadline or one so long from now, whichever is sooner."""
+        return replace(self, at_us=min(self.at_us, self.call.deadline(seconds).at_us))
 
 
 def user_context(store: Store) -> Call:

@@ -21,6 +21,8 @@ class LazyImage:
 
 @dataclass(frozen=True)
 class Draft:
+    """An answer whose picture has no final size yet, and whose text has no price."""
+
     subject: str
     """What was read, such as `game left, camera right`."""
     when: str = ""
@@ -28,8 +30,8 @@ class Draft:
     lines: Sequence[str] = ()
     notes: Sequence[str] = ()
     image: LazyImage | None = None
-    panels: Sequence[ShownFrame] = ()
-    """Their places are in the canvas at its full size."""
+    shown: Sequence[ShownFrame] = ()
+    """Their places are in the image at its full size."""
     guarded: bool = True
     """It shows something, so it carries the spoiler guard."""
     session: int | None = None

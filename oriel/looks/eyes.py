@@ -5,24 +5,42 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from oriel.base import clock
+from oriel.base.clock import SYSTEM_CLOCK, Clock
 from oriel.base.errors import OrielError
 from oriel.base.home import find_home
 from oriel.base.text import quoted, shortened
 from oriel.budget.pricing import Pricing, text_counter
 from oriel.ingest.opening import enforce_retention, open_store
-from oriel.looks import worlds
+from oriel.looks.actions.frame import crop, frame, panorama, target_of
+from oriel.looks.actions.look import look
+from oriel.looks.actions.play_look import play_look
+from oriel.looks.actions.replay import replay
+from oriel.looks.actions.sessions import sessions
+from oriel.looks.actions.watch import watch
 from oriel.looks.answer import Answer, Request, deliver
 from oriel.looks.arguments import ACTIONS, PANORAMA, PLAY_LOOK, Action, parse_look_id
 from oriel.looks.audit import audited
 from oriel.looks.context import Call
 from oriel.looks.draft import Draft
-from oriel.looks.modes import draft_for
 from oriel.settings import load_settings
 from oriel.store.footage import Footage
 from oriel.store.store import storage_errors
+
+if TYPE_CHECKING:
+    from oriel.world import Target
+
+Drafter = Callable[[Call, Any], Draft]
+DRAFTERS: dict[str, Drafter] = {
+    "look": look,
+    "replay": replay,
+    "crop": crop,
+    "frame": frame,
+    "sessions": sessions,
+    "watch": watch,
+}
+"""What answers each tool of `ACTIONS`. That table stands apart, so that a server can list it without loading these."""
 
 
 class Eyes:
@@ -37,6 +55,8 @@ class Eyes:
         home: str | os.PathLike[str] | None = None,
         model: str | None = None,
         client: str = "python",
+        *,
+        clock: Clock = SYSTEM_CLOCK,
         **settings: object,
     ) -> None:
         home = find_home(home)
@@ -45,7 +65,7 @@ class Eyes:
         counter = text_counter(profile.vocabulary, self.settings.tokenizer)
         self.pricing = Pricing(self.settings.model, profile.image_tokens, counter)
         self._client = client
-        self._store = open_store(home)
+        self._store = open_store(home, clock)
         self._footage = Footage(self._store)
 
     def look(self, **arguments: object) -> Answer:
@@ -53,7 +73,7 @@ class Eyes:
         return self.ask("look", arguments)
 
     def replay(self, **arguments: object) -> Answer:
-        """Up to nine moments of a window, on one sheet."""
+        """Up to nine moments of a stretch of time, on one sheet."""
         return self.ask("replay", arguments)
 
     def crop(self, **arguments: object) -> Answer:
@@ -70,12 +90,12 @@ class Eyes:
 
     def panorama(self, **arguments: object) -> Answer:
         """Every cell of a world deck, now or as `frame` names a time. Keep its digest in history, not its text."""
-        return self._answer("panorama", PANORAMA, arguments)
+        return self._answer("panorama", PANORAMA, panorama, arguments)
 
-    def resolve(self, look_id: int | str, token: str) -> "worlds.Target":
+    def resolve(self, look_id: int | str, token: str) -> "Target":
         """The block that a cell of a world showed in that look. Refused unless the block is still of that kind."""
         with self.model_context() as call:
-            return worlds.target_of(call, parse_look_id(look_id), token)
+            return target_of(call, parse_look_id(look_id), token)
 
     def watch(self, **arguments: object) -> Answer:
         """Running notes of what happened, was shown and was said; or with `query`, a search of them."""
@@ -83,10 +103,8 @@ class Eyes:
 
     def play_look(self, words: str | None = None, **arguments: object) -> Answer:
         """A look with the user's words, whole: these, or else those that a microphone heard since the last one."""
-        from oriel.looks.play_look import answer
-
         given = None if words is None else str(words)
-        return self._answer("play_look", PLAY_LOOK, arguments, drafted=partial(answer, words=given))
+        return self._answer("play_look", PLAY_LOOK, partial(play_look, words=given), arguments)
 
     def audit(self, look_id: int | str, *, detect: bool = False) -> Answer:
         """An earlier answer, byte for byte. Its meta adds who asked, when and how, and whether it shows a person.
@@ -107,20 +125,20 @@ class Eyes:
         """Call an action by name, as a model's tool call gives it. Setting `cancelled` ends a wait."""
         if action not in ACTIONS:
             raise OrielError(f"There is no tool {quoted(action)}. Use one of: {', '.join(ACTIONS)}.")
-        return self._answer(action, ACTIONS[action], arguments, client, cancelled)
+        return self._answer(action, ACTIONS[action], DRAFTERS[action], arguments, client, cancelled)
 
     def _answer(
         self,
         action: str,
         terms: Action,
+        drafter: Drafter,
         arguments: Mapping[str, object],
         client: str | None = None,
         cancelled: threading.Event | None = None,
-        drafted: Callable[[Call, Any], Draft] = draft_for,
     ) -> Answer:
-        request = Request(shortened(client or self._client, 200), arguments, clock.wall_us())
+        request = Request(shortened(client or self._client, 200), arguments, self._store.clock.wall_us())
         parsed, ceiling = terms.arguments.parse(arguments), terms.ceiling
-        self._keep_up()
+        self._maintain()
         call = Call(
             self._store,
             self._footage,
@@ -132,23 +150,24 @@ class Eyes:
             mode=getattr(parsed, "mode", None) or self.settings.mode,
             cancelled=cancelled or threading.Event(),
             timed=cancelled is not None,
+            began_us=self._store.clock.steady_us(),
         )
         with storage_errors(self._store.home):
-            return deliver(call, drafted(call, parsed), request)
+            return deliver(call, drafter(call, parsed), request)
 
     @contextmanager
     def model_context(self) -> Iterator[Call]:
         """The store as these eyes may see it, for `oriel.agent` to read without a look. Nothing is delivered."""
-        self._keep_up()
+        self._maintain()
         with storage_errors(self._store.home):
             yield Call(
                 self._store, self._footage, self.settings, self.pricing, "browse", 0, 0, "picture", threading.Event()
             )
 
-    def _keep_up(self) -> None:
+    def _maintain(self) -> None:
         """Follow an index that was rebuilt; and footage must roll over on time even with no recorder running."""
-        if self._store.index.is_lost():
-            store = open_store(self._store.home)
+        if self._store.index_is_lost():
+            store = open_store(self._store.home, self._store.clock)
             self._store, self._footage = store, Footage(store)
         with storage_errors(self._store.home):
             enforce_retention(self._store, self.settings.footage_limit)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from oriel.base.clock import SECOND_US, stamp, to_us
 from oriel.base.text import token_bound
 from oriel.looks.context import Call
-from oriel.looks.select import Instant, shown_name
+from oriel.looks.select import Instant, ReplayRange, shown_name
 from oriel.store import timeline
 from oriel.store.audit import removals_of
-from oriel.store.sessions import Deck
+from oriel.store.sessions import session_note
 from oriel.store.timeline import Frame
 from oriel.store.writers import stale_after_seconds
 
@@ -33,8 +33,8 @@ def frame_notes(call: Call, instant: Instant, frames: Sequence[Frame]) -> list[s
     return notes
 
 
-def window_notes(call: Call, instant: Instant, deck: Deck, start_us: int) -> list[str]:
-    """For the stretch of one deck that ends at an instant."""
+def range_notes(call: Call, span: ReplayRange) -> list[str]:
+    instant, deck, start_us = span.instant, span.deck, span.start_us
     notes = session_notes(call, instant)
     gaps = timeline.gaps(call.store, deck, start_us, instant.at_us)
     if deck.start_us and deck.start_us > start_us + SECOND_US:
@@ -61,7 +61,7 @@ def session_notes(call: Call, instant: Instant) -> list[str]:
     session = instant.session
     note = session.note
     if session.kind == "cached":  # Reading it just now may have shown damage.
-        note = call.store.index.value("SELECT note FROM sessions WHERE id = ?", session.id)
+        note = session_note(call.store, session.id)
     notes = [note] if note else []
     if session.live and (paused := call.pause_note()):
         notes.append(paused)

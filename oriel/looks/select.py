@@ -1,4 +1,4 @@
-"""From what a call names (a session, decks, a time) to the frames that it means."""
+"""From what a call names (a session, a time, decks, a box) to the footage that it means. Nothing here changes the store."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,15 +7,16 @@ from typing import TypeVar
 from oriel.base import clock
 from oriel.base.clock import stamp
 from oriel.base.errors import OrielError
+from oriel.base.geometry import Box, Region, Size
 from oriel.base.text import quoted, shortened
+from oriel.change.moment import Moment
 from oriel.looks.arguments import NOW, When
 from oriel.looks.context import Call
-from oriel.looks.files import session_of_file
 from oriel.store import timeline
 from oriel.store.audit import removals_of
 from oriel.store.sessions import Deck, Session, find_session, newest_sessions, session_at
 from oriel.store.timeline import Frame
-from oriel.store.writers import Writer
+from oriel.store.writers import Writer, live_session_id
 
 Named = TypeVar("Named", Deck, Writer)
 NAME_TOKENS = 24
@@ -25,10 +26,35 @@ UNINDEXED_US = clock.SECOND_US // 2
 
 @dataclass(frozen=True)
 class Instant:
+    """A time in a session."""
+
     session: Session
     at_us: int
     is_now: bool
     """The caller asked for the present, not for a time."""
+
+
+@dataclass(frozen=True)
+class ReplayRange:
+    """The stretch of one deck that a `replay` is about, and the part of its frames that counts."""
+
+    instant: Instant
+    deck: Deck
+    start_us: int
+    end_us: int
+    """The instant's time, unless the user had that forgotten."""
+    region: Region | None
+
+    def time_of(self, moment: Moment) -> int:
+        """When in the range to show a moment. The end is preferred, since a live deck has that frame at hand."""
+        if self.start_us <= moment.shown_us <= self.end_us:
+            return moment.shown_us
+        lasts = moment.ended_us is None or moment.ended_us >= self.end_us
+        return self.end_us if lasts else max(self.start_us, self.deck.start_us or 0)
+
+    def part_of(self, moment: Moment) -> Box:
+        """As much of its box as counts."""
+        return moment.box.overlap(source_box(self.region, moment.frame_size)) if self.region else moment.box
 
 
 def shown_name(deck: str) -> str:
@@ -36,7 +62,7 @@ def shown_name(deck: str) -> str:
     return shortened(deck, NAME_TOKENS)
 
 
-def select_instant(call: Call, named: int | str | None, when: When | None) -> Instant:
+def select_instant(call: Call, named: int | None, when: When | None) -> Instant:
     when = when or NOW
     if when.base == "wall":
         found = session_at(call.store, when.time_us, select_session(call, named).id if named else None)
@@ -54,7 +80,7 @@ def select_instant(call: Call, named: int | str | None, when: When | None) -> In
     at_us = when.time_us if when.base == "start" else session.end_us - when.time_us
     slack_us = UNINDEXED_US if session.kind == "recorded" else 0
     if not 0 <= at_us <= clock.to_us(clock.to_seconds(session.end_us)) + slack_us:
-        asked = f"{'-' * (when.base == 'end')}{stamp(when.time_us)}"
+        asked = f"-{stamp(when.time_us)}" if when.base == "end" else stamp(when.time_us)
         raise OrielError(
             f"at={asked} is outside session {session.id}, which runs from 0 to {stamp(session.end_us)}. "
             "Ask for a time in that range."
@@ -62,11 +88,9 @@ def select_instant(call: Call, named: int | str | None, when: When | None) -> In
     return Instant(session, at_us, is_now=when == NOW)
 
 
-def select_session(call: Call, named: int | str | None) -> Session:
+def select_session(call: Call, named: int | None) -> Session:
     writers = call.writers()
-    if isinstance(named, str):
-        named = session_of_file(call, named)
-    number = named or next((writer.session for writer in writers if writer.session), None)
+    number = named or live_session_id(writers)
     if number and (session := find_session(call.store, number, writers)):
         return _in_sight(call, session)
     newest = newest_sessions(call.store, writers, limit=1, cached=bool(named))
@@ -135,3 +159,41 @@ def select_frame(call: Call, deck: Deck, at_us: int) -> Frame:
     raise OrielError(
         f"{about} has no footage at {stamp(at_us)}: it starts at {stamp(deck.start_us)}. Ask for a later time."
     )
+
+
+def source_at(call: Call, deck: Deck, at_us: int) -> str | None:
+    """The kind of source that the deck's frame at this time came from, if it has one."""
+    frame = timeline.frame_at(call.store, deck, at_us)
+    return frame.source if frame else None
+
+
+def select_range(
+    call: Call, instant: Instant, names: Sequence[str], seconds: float, region: Region | None
+) -> ReplayRange:
+    deck = select_decks(instant, names, most=1)[0]
+    start_us, end_us = max(0, instant.at_us - clock.to_us(seconds)), instant.at_us
+    for removal in reversed(removals_of(call.store, deck.session)):
+        if removal.covers(deck.name, end_us) and removal.start_us > start_us:
+            end_us = removal.start_us - 1000
+    return ReplayRange(instant, deck, start_us, end_us, region)
+
+
+def source_box(region: Region, size: Size) -> Box:
+    """A box that needs no ref, in source pixels."""
+    check_scale(region)
+    return clipped(region.box(size.box), size, region)
+
+
+def check_scale(region: Region | None) -> None:
+    if region and region.unit == "picture":
+        raise OrielError(
+            f"box={region} could be in the pixels of a picture or of the source. Write native:{region} or "
+            "percentages, or give crop the picture's ref."
+        )
+
+
+def clipped(box: Box, size: Size, region: Region) -> Box:
+    inside = box.overlap(size.box)
+    if not inside.area:
+        raise OrielError(f"box={region} is outside the {size} frame. Give a box within native:{size.box}.")
+    return inside

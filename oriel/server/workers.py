@@ -4,10 +4,7 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar
-
-from oriel.looks.arguments import ACTIONS
 
 if TYPE_CHECKING:
     from oriel.looks.eyes import Eyes
@@ -17,6 +14,8 @@ MOST_THREADS = 256  # Calls that wait each hold one, asleep.
 
 
 class Workers:
+    """Runs calls off the event loop, on one shared `Eyes`."""
+
     def __init__(self, open_eyes: Callable[[], "Eyes"], takes_paths: bool = False) -> None:
         self.takes_paths = takes_paths
         self._open_eyes = open_eyes
@@ -36,6 +35,4 @@ class Workers:
         with self._lock:
             if not self._eyes:
                 self._eyes = self._open_eyes()
-                for action in ACTIONS:
-                    import_module(f"oriel.looks.{action}")
             return self._eyes

@@ -45,7 +45,7 @@ def viewer_app(home: Path, settings: Settings, token: str, hosts: Sequence[str])
 
     def current() -> Call:
         nonlocal opened
-        if opened.store.index.is_lost():
+        if opened.store.index_is_lost():
             opened = user_context(open_store(home))
         return opened
 

@@ -10,7 +10,9 @@ from oriel.looks.context import Call
 from oriel.looks.notes import lacking_since
 from oriel.looks.select import select_frame, select_session
 from oriel.store import flags, timeline
-from oriel.store.sessions import Deck, Session, find_session, newest_sessions
+from oriel.store.audit import last_look_id, looks_during
+from oriel.store.moments import count_moments, moments_begun
+from oriel.store.sessions import Deck, Session, find_live_session, newest_sessions
 from oriel.store.writers import Writer
 from oriel.viewer.query import Query
 
@@ -21,12 +23,12 @@ SLOTS = 200  # With more moments than that, each of this many parts of a timelin
 
 def status(call: Call, query: Query) -> dict[str, Any]:
     writers = call.writers()
-    live = find_session(call.store, next((writer.session for writer in writers if writer.session), 0), writers)
+    live = find_live_session(call.store, writers)
     return {
         "paused": flags.is_on(call.store.home, "paused"),
         "session": live.entry() if live else None,
         "decks": [_live_deck(call, writer, live) for writer in writers],
-        "last_look": call.store.audit.value("SELECT max(id) FROM looks"),
+        "last_look": last_look_id(call.store),
     }
 
 
@@ -63,23 +65,14 @@ def marks(call: Call, query: Query) -> dict[str, Any]:
     found, deck = _deck(call, query)
     start_us, end_us = to_us(query.start), to_us(query.end)
     slot_us = max(1, (end_us - start_us) // SLOTS)
-    within = "FROM moments WHERE deck = ? AND began_us BETWEEN ? AND ?"
-    total = call.store.index.value(f"SELECT count(*) {within}", deck.id, start_us, end_us)
-    moments = call.store.index.rows(
-        f"""SELECT kind, shown_us, x0, y0, x1, y1, max(weight) {within}
-        GROUP BY iif(?, began_us / ?, id), kind ORDER BY shown_us, id""",
-        *(deck.id, start_us, end_us, total > MOST_MOMENTS, slot_us),
-    )
-    looks = call.store.audit.rows(
-        """SELECT max(id) AS id, json_extract(meta, '$.at') AS at FROM looks
-        WHERE session = ? AND at BETWEEN ? AND ? GROUP BY CAST(at * 1e6 / ? AS INTEGER)""",
-        *(found.id, query.start, query.end, slot_us),
-    )
+    total = count_moments(call.store, deck.id, start_us, end_us)
+    moments = moments_begun(call.store, deck.id, start_us, end_us, slot_us if total > MOST_MOMENTS else None)
+    looks = looks_during(call.store, found.id, query.start, query.end, slot_us)
     return {
-        "moments": [{"kind": kind, "at": to_seconds(at_us), "box": box} for kind, at_us, *box, _ in moments],
+        "moments": [{"kind": one.kind, "at": to_seconds(one.shown_us), "box": list(one.box)} for one in moments],
         "total": total,
         "gaps": [[to_seconds(edge) for edge in gap] for gap in _gaps(call, found, deck, start_us, end_us)],
-        "looks": [dict(row) for row in looks],
+        "looks": [{"id": look_id, "at": at} for look_id, at in looks],
     }
 
 

@@ -166,9 +166,9 @@ def test_a_slow_file_is_read_on_while_a_client_is_told_to_ask_again(eyes, monkey
         go_on.wait()
         return import_file(*arguments, **options)
 
-    monkeypatch.setattr("oriel.looks.files.import_file", slow)
+    monkeypatch.setattr("oriel.looks.ready.import_file", slow)
     with monkeypatch.context() as hurried:
-        hurried.setattr("oriel.looks.files.PATIENCE_S", 0)
+        hurried.setattr("oriel.looks.ready.LONGEST_WAIT_SECONDS", 0)
         for _ in range(2):
             with pytest.raises(OrielError, match="still being read"):
                 eyes.ask("frame", {"session": "clip.mp4"}, cancelled=threading.Event())

@@ -200,7 +200,6 @@ heavy = ["rapidocr", "onnxruntime", "faster_whisper", "ctranslate2"]
 with Recorder() as recorder, Eyes() as eyes:
     recorder.push("screen", np.zeros((90, 160), np.uint8))
     eyes.look()
-    import oriel.looks.watch
     assert not {*heavy} & {*sys.modules}
     sys.modules.update(dict.fromkeys(heavy))
     for answer in eyes.look(mode="text"), eyes.replay(mode="text"), eyes.watch(at=0), eyes.play_look("hi", mode="both"):

@@ -8,7 +8,7 @@ import pytest
 
 from oriel import Eyes, OrielError, Recorder
 from oriel.ingest.importer import import_video
-from oriel.looks import play_look
+from oriel.looks.actions import play_look
 from tests.support.clips import counting, ffmpeg
 from tests.support.helpers import mounted, numbered, oriel, writers
 from tests.support.rigs import eventually, need

@@ -6,11 +6,11 @@ from itertools import islice
 
 from oriel.base import clock
 from oriel.base.text import quoted
-from oriel.looks.catching_up import catch_up, remedy, unread_in
 from oriel.looks.context import Call
 from oriel.looks.draft import Draft
-from oriel.looks.entries import entry_lines, quotes_of, unread_span
-from oriel.looks.reading import most_that_fit
+from oriel.looks.fit import most_that_fit
+from oriel.looks.pending import index_pending, remedy, unread_in
+from oriel.looks.quoting import format_events, quotes_of, unread_span
 from oriel.looks.select import select_session
 from oriel.store.audit import FOREVER_US
 from oriel.store.events import Event, Unread, find_events, sessions_with_unread
@@ -24,25 +24,26 @@ CLOCK_SLACK_US = 24 * 3600 * clock.SECOND_US  # The wall clock may have been set
 Sessions = Callable[[int], Session | None]
 
 
-def search(call: Call, query: str, named: int | str | None) -> Draft:
+def search(call: Call, query: str, named: int | None) -> Draft:
     """Naming a session also reads what is unread of it. A search of all is only a look-up."""
     only, writers = select_session(call, named) if named else None, call.writers()
     sessions: Sessions = cache(lambda number: call.within_history(find_session(call.store, number, writers)))
     troubles = []
     if only:
         find_events(call.store, query, [], 0, 0)  # A query that will be refused is refused before the work.
-        troubles = catch_up(call, only)
-    hits, decks, whole = _hits(call, query, only, sessions)
+        troubles = index_pending(call, only)
+    hits, decks, complete = _hits(call, query, only, sessions)
     notes = [*_unread_notes(call, only, sessions), *troubles]
-    lines = [f"session {decks[hit.deck].session} at {entry_lines([hit], decks, named=True)[0]}" for hit in hits]
+    lines = [f"session {decks[hit.deck].session} at {format_events([hit], decks, named=True)[0]}" for hit in hits]
+    advice = "more match; add words" if only else "more match; add words or give session"
 
     def draft_of(count: int) -> Draft:
-        more = count < len(hits) or not whole
+        more = [advice] if count < len(hits) or not complete else []
         return Draft(
             f"search for {quoted(query)}",
             f"{f'session {only.id}' if only else 'all sessions'}, newest first",
             lines=lines[:count] if hits else ["no line has all these words"],
-            notes=[*[f"more match; add words{'' if only else ' or give session'}"] * more, *notes],
+            notes=[*more, *notes],
             guarded=bool(hits),
             session=only.id if only else None,
             summary="".join(lines[: min(1, count)]),
@@ -57,7 +58,7 @@ def _hits(
 ) -> tuple[list[Event], dict[int, Deck], bool]:
     """The last time that each line was on each deck; those decks; and whether that is all."""
     history = call.settings.history
-    since_us = clock.wall_us() - clock.to_us(history) - CLOCK_SLACK_US if history else 0
+    since_us = call.store.clock.wall_us() - clock.to_us(history) - CLOCK_SLACK_US if history else 0
     found = find_events(call.store, query, [deck.id for deck in only.decks] if only else None, since_us, MOST_MATCHES)
     hits: dict[tuple[int, str], Event] = {}
     decks: dict[int, Deck] = {}
@@ -79,7 +80,8 @@ def _unread_notes(call: Call, only: Session | None, sessions: Sessions) -> list[
     if not named:
         return []
     spans = [f"session {number} {', '.join(map(unread_span, parts))}" for number, parts in named[:NAMED_UNREAD]]
-    spans += ["and older sessions"] * (len(named) > NAMED_UNREAD)
+    if len(named) > NAMED_UNREAD:
+        spans.append("and older sessions")
     how = remedy(named[0][1][0], "asking again reads on" if only else "a query with session reads it")
     return [f"not all read yet, so not searched: {'; '.join(spans)}; {how}"]
 

@@ -1,17 +1,31 @@
-"""How events are put into an answer's lines."""
+"""How text that was read or heard is put into an answer's lines."""
 
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from oriel.base.clock import stamp
-from oriel.looks.reading import quoted_line
+from oriel.base.text import quoted
 from oriel.looks.select import shown_name
 from oriel.store.audit import Quote
 from oriel.store.events import Event, Unread
+from oriel.store.ocr_cache import Line
 from oriel.store.sessions import Deck
 
+LINE_TOKENS = 900
 
-def entry_lines(events: Sequence[Event], decks: Mapping[int, Deck], named: bool) -> list[str]:
+
+def quoted_line(text: str, doubtful: bool) -> str:
+    if not text:
+        return "(illegible)"
+    return quoted(text, LINE_TOKENS) + (" (doubtful)" if doubtful else "")
+
+
+def is_slight(line: Line) -> bool:
+    """Icons and line numbers are read as text too."""
+    return line.doubtful or len(line.text.encode()) < 4
+
+
+def format_events(events: Sequence[Event], decks: Mapping[int, Deck], named: bool) -> list[str]:
     """One line for all that one deck showed at one time."""
     lines = []
     for (at_us, deck, kind), group in groupby(events, lambda event: (event.at_us, event.deck, event.kind)):
@@ -19,7 +33,8 @@ def entry_lines(events: Sequence[Event], decks: Mapping[int, Deck], named: bool)
         words = [quoted_line(event.text, event.doubtful) for event in together if event.text]
         if kind == "gap":
             words = [f"to {stamp(together[-1].end_us)}"]
-        lines.append(" ".join([stamp(at_us), *[shown_name(decks[deck].name)] * named, kind, *words]))
+        name = [shown_name(decks[deck].name)] if named else []
+        lines.append(" ".join([stamp(at_us), *name, kind, *words]))
     return lines
 
 

@@ -7,21 +7,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oriel.base.geometry import Box
+from oriel.looks.views.world.wording import compass, joined, named, rays_in
 from oriel.world.blocks import UNLOADED, Block, Position
 from oriel.world.scan import Scan, in_sight
 from oriel.world.state import MM, Pose, Whole
-from oriel.world.wording import compass, joined, named, rays_in
 
 MOST_TOLD = 2
 
 
 class Swap(NamedTuple):
+    """A block that was replaced by another kind."""
+
     position: Position
     was: Block
     now: Block
 
 
 class Difference(NamedTuple):
+    """What happened between two scans."""
+
     swaps: list[Swap]
     """The nearest of the blocks that were replaced."""
     replaced: int
@@ -79,7 +83,7 @@ def _replaced(before: Scan, after: Scan, hits_before: NDArray[np.bool_], hits_af
 
 def _listed(kinds: list[Block]) -> str:
     more = len(kinds) - MOST_TOLD
-    return ", ".join(map(named, kinds[:MOST_TOLD])) + f" and {more} more" * (more > 0)
+    return ", ".join(map(named, kinds[:MOST_TOLD])) + (f" and {more} more" if more > 0 else "")
 
 
 def _facts(scan: Scan, sector: Box) -> object:
@@ -94,4 +98,6 @@ def _movement(before: Pose, after: Pose) -> list[str]:
     heading = compass(math.degrees(math.atan2(east, -south)))
     parts = [(math.hypot(east, south), heading), (abs(up), "up" if up > 0 else "down")]
     moves = [f"{metres:.1f}m {way}".replace(".0m", "m") for metres, way in parts if metres >= 0.05]
-    return [f"moved {' and '.join(moves)}"] if moves else ["turned"] * (before.facing != after.facing)
+    if moves:
+        return [f"moved {' and '.join(moves)}"]
+    return ["turned"] if before.facing != after.facing else []

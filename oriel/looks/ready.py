@@ -1,9 +1,11 @@
-"""Videos that a call names by path. Only those under a folder that the user allowed are ever opened."""
+"""Making footage ready for a call: importing a video that it names by path, and detecting the moments that it needs.
+
+Only videos under a folder that the user allowed are ever opened.
+"""
 
 import gc
 import os
 import threading
-import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, wait
 from contextlib import suppress
@@ -17,22 +19,23 @@ from oriel.ingest.indexer import detect_window, unwatched
 from oriel.ingest.opening import enforce_retention
 from oriel.ingest.original import identity_of
 from oriel.looks.context import Call
-from oriel.store.sessions import Deck
+from oriel.store.sessions import Deck, session_of_original
 
-PATIENCE_S = 25  # A replay may wait twice, and clients give up after 60 s.
+LONGEST_WAIT_SECONDS = 25  # A replay may wait twice, and clients give up after 60 s.
 
 _under_way: dict[Hashable, Future[int | None]] = {}
 
 
-def session_of_file(call: Call, name: str) -> int:
-    """The session with this file's present content, which is cached if there is none."""
+def import_if_path(call: Call, name: int | str | None) -> int | None:
+    """For a path, the session with that file's present content, which is cached if there is none."""
+    if not isinstance(name, str):
+        return name
     path = _allowed(name, call.settings.allow)
     identity, size = "", 0
     with suppress(OSError):  # The import says what is wrong.
         identity, size = identity_of(about := path.stat()), about.st_size
-    sql = "SELECT session FROM originals JOIN sessions ON id = session WHERE identity = ? AND ready"
-    if known := call.store.index.value(sql, identity):
-        return int(known)
+    if known := session_of_original(call.store, identity):
+        return known
     if size > call.settings.footage_limit / 2:  # Its copy would roll the user's recordings away.
         raise OrielError(
             f"{quoted(path.name)} has {size / 1e6:,.0f} MB, more than half of the footage limit. "
@@ -40,10 +43,10 @@ def session_of_file(call: Call, name: str) -> int:
         )
     session = _in_time(call, (path, identity), lambda: import_file(call.store, path, kind="cached"))
     enforce_retention(call.store, call.settings.footage_limit, urgent=True)
-    return session or 0
+    return session
 
 
-def ensure_moments(call: Call, deck: Deck, start_us: int, end_us: int) -> None:
+def detect_moments(call: Call, deck: Deck, start_us: int, end_us: int) -> None:
     """A long cached file's moments are looked for only where they are asked for."""
     if unwatched(call.store, deck, start_us, end_us):
         _in_time(call, (deck.id, start_us, end_us), lambda: detect_window(call.store, deck, start_us, end_us))
@@ -71,18 +74,19 @@ def _allowed(name: str, allow: list[Path]) -> Path:
 
 
 def _in_time(call: Call, what: Hashable, work: Callable[[], int | None]) -> int | None:
-    """Work that outlasts a client's patience goes on, and the same call made again waits for that same work."""
+    """Work that outlasts the time that a client waits goes on, and the same call made again waits for that same work."""
     call.footage.release_files()
     if not call.timed:
         return work()
     key, mine = (call.store.home, what), Future[int | None]()
     if (future := _under_way.setdefault(key, mine)) is mine:
         threading.Thread(target=_run, args=(key, work), name="oriel import", daemon=True).start()
-    deadline = time.monotonic() + PATIENCE_S
+    deadline = call.deadline(LONGEST_WAIT_SECONDS)
     while not wait([future], timeout=0.2).done:
-        call.sleep(0)
-        if time.monotonic() > deadline:
-            raise OrielError(f"The video is still being read after {PATIENCE_S} s, and that goes on. Ask again.")
+        if deadline.expired():
+            raise OrielError(
+                f"The video is still being read after {LONGEST_WAIT_SECONDS} s, and that goes on. Ask again."
+            )
     return future.result()
 
 

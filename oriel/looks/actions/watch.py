@@ -7,34 +7,38 @@ from itertools import chain
 
 from oriel.base.clock import stamp, to_us
 from oriel.base.errors import OrielError
+from oriel.looks.actions.search import search
 from oriel.looks.arguments import WatchArguments
-from oriel.looks.catching_up import catch_up, unread_notes
 from oriel.looks.context import Call
 from oriel.looks.draft import Draft
-from oriel.looks.entries import entry_lines, quotes_of
+from oriel.looks.fit import most_that_fit
 from oriel.looks.notes import session_notes
-from oriel.looks.reading import most_that_fit
-from oriel.looks.searching import search
-from oriel.looks.select import Instant, select_instant, select_session, shown_name
-from oriel.looks.worlds import untold_notes
+from oriel.looks.pending import index_pending, unread_notes
+from oriel.looks.quoting import format_events, quotes_of
+from oriel.looks.ready import import_if_path
+from oriel.looks.select import Instant, select_instant, select_session, shown_name, source_at
+from oriel.looks.views import view_for
 from oriel.store.audit import FOREVER_US, Mark, find_bookmark, find_look
 from oriel.store.events import KINDS, Event, events_after, events_from, highest_id
 from oriel.store.sessions import Session
+from oriel.store.writers import live_session_id
 
 MOST_EVENTS = 2000  # More than fit under any tokenizer's count.
 STRETCHES = 64  # Six bits, which `_spread` reverses.
 # How many of a kind a stretch of a long session gets, for each line of text that was merely shown in it.
 SHARES = {"gap": 8, "said": 4, "subtitle": 4, "flash": 2, "scene": 0.5, "shown": 1}
+SAMPLED = "this is an even sample; at=TIME tells all from that time on"
 
 
-def answer(call: Call, arguments: WatchArguments) -> Draft:
+def watch(call: Call, arguments: WatchArguments) -> Draft:
     if sum(bool(way) for way in (arguments.query, arguments.since, arguments.at)) > 1:
         raise OrielError("watch takes one of query, since and at. Leave the others out.")
+    named = import_if_path(call, arguments.session)
     if arguments.query:
-        return search(call, arguments.query, arguments.session)
-    session, marks, reached_us = _starting_point(call, arguments)
+        return search(call, arguments.query, named)
+    session, marks, reached_us = _starting_point(call, arguments, named)
     floor_us = max((mark.at_us for mark in marks if mark.highest == FOREVER_US), default=0)
-    troubles = catch_up(call, session, floor_us, reached_us)
+    troubles = index_pending(call, session, floor_us, reached_us)
     highest = highest_id(call.store)
     instant = Instant(session, session.end_us, is_now=True)
     header = Draft(
@@ -43,7 +47,7 @@ def answer(call: Call, arguments: WatchArguments) -> Draft:
             *session_notes(call, instant),
             *unread_notes(call, session, floor_us),
             *troubles,
-            *untold_notes(call, instant),
+            *_view_notes(call, session),
         ],
         session=session.id,
         decks=[deck.name for deck in session.decks],
@@ -55,17 +59,17 @@ def answer(call: Call, arguments: WatchArguments) -> Draft:
     return _onward(call, session, replace(header, when=f"session {session.id} {origin}"), marks, highest)
 
 
-def _starting_point(call: Call, arguments: WatchArguments) -> tuple[Session, list[Mark], int | None]:
+def _starting_point(call: Call, arguments: WatchArguments, named: int | None) -> tuple[Session, list[Mark], int | None]:
     """The session, what has been told of it, and how far in time that went."""
     if arguments.at:
-        instant = select_instant(call, arguments.session, arguments.at)
+        instant = select_instant(call, named, arguments.at)
         return instant.session, [Mark(instant.at_us, 0, FOREVER_US)], instant.at_us
     if not arguments.since:
-        return select_session(call, arguments.session), [], None
+        return select_session(call, named), [], None
     look = find_look(call.store, arguments.since)
     if look.meta["at"] is None:
         raise OrielError(f"Look {arguments.since} is at no time in a session. Give since the look_id of a watch.")
-    session = select_session(call, arguments.session or look.meta["session"])
+    session = select_session(call, named or look.meta["session"])
     if session.id != look.meta["session"]:
         raise OrielError(
             f"Look {arguments.since} is of session {look.meta['session']}, not {session.id}. Leave session out."
@@ -74,12 +78,20 @@ def _starting_point(call: Call, arguments: WatchArguments) -> tuple[Session, lis
     return session, bookmark[1] if bookmark else [Mark(at_us, 0, FOREVER_US)], at_us
 
 
+def _view_notes(call: Call, session: Session) -> list[str]:
+    notes = []
+    for deck in session.decks:
+        if source := source_at(call, deck, session.end_us):
+            notes += view_for(call, source).watch_notes(deck)
+    return notes
+
+
 def _onward(call: Call, session: Session, header: Draft, marks: list[Mark], highest: int) -> Draft:
     """All that has not been told, in time order: what comes next, and what was read or heard only since."""
     found = (events_after(call.store, deck, marks, highest, MOST_EVENTS + 1) for deck in session.decks)
     events = sorted(chain.from_iterable(found), key=_in_time)[: MOST_EVENTS + 1]
     notes = list(header.notes)
-    newer = next((writer.session for writer in call.writers() if writer.session), session.id)
+    newer = live_session_id(call.writers()) or session.id
     if session.kind == "recorded" and newer != session.id:
         notes.append(f"session {newer} is being recorded; leave since out to watch it")
 
@@ -90,20 +102,20 @@ def _onward(call: Call, session: Session, header: Draft, marks: list[Mark], high
         return replace(
             _with_events(header, session, events[:count]),
             when=f"{header.when} to {stamp(until_us)}",
-            notes=[*notes, *[f"more follows; go on with since={call.look_id}"] * more],
+            notes=[*notes, f"more follows; go on with since={call.look_id}"] if more else notes,
             at_us=until_us,
             bookmark=[*(mark for mark in marks if mark[:2] > reached[:2] or mark.highest > highest), reached],
         )
 
     if not events:
         return replace(draft_of(0), lines=["nothing new"], guarded=False)
-    return draft_of(max(1, most_that_fit(call, draft_of, min(MOST_EVENTS, len(events)))))
+    return draft_of(most_that_fit(call, draft_of, min(MOST_EVENTS, len(events)), fewest=1))
 
 
 def _overview(call: Call, session: Session, header: Draft, highest: int) -> Draft:
     start_us = min((deck.start_us for deck in session.decks if deck.start_us is not None), default=0)
     stretch_us = (session.end_us - start_us) // STRETCHES + 1
-    sampled, whole = _sample(call, session, start_us, stretch_us, highest)
+    sampled, complete = _sample(call, session, start_us, stretch_us, highest)
     events, told, costs = _without_repeats(sampled), Counter[tuple[int, int, str]](), {}
     for event in sorted(events, key=lambda event: (event.doubtful, len(event.text.encode()) < 4)):
         stretch = (event.at_us - start_us) // stretch_us
@@ -112,11 +124,11 @@ def _overview(call: Call, session: Session, header: Draft, highest: int) -> Draf
     ranked = sorted(events, key=costs.__getitem__)[:MOST_EVENTS]
 
     def draft_of(count: int) -> Draft:
-        cut = count < len(events) or not whole
+        cut = count < len(events) or not complete
         return replace(
             _with_events(header, session, sorted(ranked[:count], key=_in_time)),
             when=f"session {session.id} from {stamp(start_us)} to {stamp(session.end_us)}",
-            notes=[*header.notes, *["this is an even sample; at=TIME tells all from that time on"] * cut],
+            notes=[*header.notes, SAMPLED] if cut else header.notes,
             bookmark=[Mark(FOREVER_US, 0, highest)],
         )
 
@@ -125,16 +137,16 @@ def _overview(call: Call, session: Session, header: Draft, highest: int) -> Draf
 
 def _sample(call: Call, session: Session, start_us: int, stretch_us: int, highest: int) -> tuple[list[Event], bool]:
     """Every event, or of a kind that has too many the first few in each stretch; and whether it is every event."""
-    events, whole = [], True
+    events, complete = [], True
     for deck in session.decks:
         for kind in KINDS:
             found = events_from(call.store, deck.id, kind, deck.horizon_us, MOST_EVENTS, highest)
             if len(found) == MOST_EVENTS:
                 starts = (max(deck.horizon_us, start_us + number * stretch_us) for number in range(STRETCHES))
                 few = (events_from(call.store, deck.id, kind, at_us, 16, highest) for at_us in starts)
-                found, whole = list(set(chain.from_iterable(few))), False
+                found, complete = list(set(chain.from_iterable(few))), False
             events += found
-    return sorted(events, key=_in_time), whole
+    return sorted(events, key=_in_time), complete
 
 
 def _without_repeats(events: Sequence[Event]) -> list[Event]:
@@ -151,7 +163,7 @@ def _with_events(header: Draft, session: Session, events: Sequence[Event]) -> Dr
     decks = {deck.id: deck for deck in session.decks}
     # A scene comes before its text, whichever was logged first.
     ordered = sorted(events, key=lambda event: (event.at_us, event.deck, KINDS.index(event.kind)))
-    lines = entry_lines(ordered, decks, named=len(decks) > 1)
+    lines = format_events(ordered, decks, named=len(decks) > 1)
     return replace(header, lines=lines, quotes=quotes_of(events, decks), summary="".join(lines[-1:]))
 
 

@@ -12,9 +12,9 @@ from oriel.base.geometry import Box
 from oriel.base.text import quoted
 from oriel.looks.context import Call
 from oriel.looks.draft import Draft
-from oriel.looks.fitting import longest
+from oriel.looks.fit import most_that_fit
+from oriel.looks.views.world.stored import codes_of
 from oriel.world.blocks import AIR, UNLOADED, Block
-from oriel.world.codes import codes_of
 from oriel.world.picture import colour_of
 from oriel.world.rays import COLUMN_DEGREES, COLUMNS, FACES, GRID, HORIZON, IDS, RAY_AT, ROW_DEGREES, ROWS
 from oriel.world.scan import FAR, Scan
@@ -33,6 +33,8 @@ KEY = (
 
 
 class Spacing(NamedTuple):
+    """How many cells apart the printed rays are."""
+
     columns: int
     rows: int
 
@@ -64,7 +66,7 @@ def standing_lines(state: State) -> list[str]:
     medium = state.block_at(state.pose.eyes_mm // MM)
     inside = "" if medium in (AIR, UNLOADED) else f", eyes in {named(medium)}"
     runs = "; ".join(
-        f"{name} {walk.metres}m{f' to {joined(walk.end)}' * bool(walk.metres)} {walk.why}"
+        f"{name} {walk.metres}m{f' to {joined(walk.end)}' if walk.metres else ''} {walk.why}"
         for name, walk in walks(state).items()
     )
     return [f"{pose_words(state.pose)}{inside}; x is east, y up, z south", f"open (walk, then what ends it): {runs}"]
@@ -104,7 +106,7 @@ class Wording:
         self._near = self._rare[:MOST_NEAR]
 
     def fitted(self) -> Draft:
-        return longest(self._call, self._with_detail, len(self._near) + len(SPACINGS))
+        return self._with_detail(most_that_fit(self._call, self._with_detail, len(self._near) + len(SPACINGS)))
 
     def _with_detail(self, detail: int) -> Draft:
         scan, near = self._scan, self._near[:detail]
@@ -133,7 +135,9 @@ class Wording:
     def _notes(self, spacing: Spacing | None, left_out: int) -> list[str]:
         if spacing == SPACINGS[-1]:
             return []
-        lacks = ["coarsened" if spacing else "no cells fit", *[f"{left_out} more rare"] * bool(left_out)]
+        lacks = ["coarsened" if spacing else "no cells fit"]
+        if left_out:
+            lacks.append(f"{left_out} more rare")
         if self._sector != GRID.box:
             return [f"{', '.join(lacks)}; crop a smaller box"]
         example = IDS[self._scan.ray[self._near[0]]] if self._near else 100 * HORIZON

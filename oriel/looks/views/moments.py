@@ -1,0 +1,58 @@
+"""The moments of a replay's range, which both the sheet and the text are chosen from."""
+
+from functools import reduce
+
+from oriel.base.geometry import MAX_SIDE, Box, Size
+from oriel.change.activity import CHAPTER_US, QUIET_US
+from oriel.change.moment import Moment, frame_signature, signature_of
+from oriel.looks.context import Call
+from oriel.looks.select import ReplayRange
+from oriel.picture.sheet import view_of
+from oriel.store import timeline
+from oriel.store.audit import ShownFrame
+from oriel.store.moments import changes_after, moments_during
+from oriel.store.sessions import Deck
+from oriel.store.timeline import Frame
+
+UNDER_WAY_WEIGHT = 0.15  # About that of any small change, which a look would still show.
+
+
+def moments_in(call: Call, span: ReplayRange, last: Frame) -> list[Moment]:
+    """With a scene for the range's end, even if that is too new or too old to be among them."""
+    moments = moments_during(call.store, span.deck.id, max(span.start_us, span.deck.start_us or 0), span.end_us)
+    scenes = [moment for moment in moments if moment.kind == "scene"]
+    if not any(scene.ended_us is None or scene.ended_us > last.at_us for scene in scenes):
+        picture = call.footage.picture(last)
+        began_us = min(last.at_us, max((scene.ended_us or 0 for scene in scenes), default=span.start_us))
+        box, size = picture.size.box, picture.size
+        moments.append(Moment(0, "scene", began_us, None, span.end_us, box, size, 1, frame_signature(picture)))
+    elif span.instant.is_now and span.deck.writer and span.end_us - last.at_us < 2 * QUIET_US:
+        told_us = max(moment.ended_us or moment.shown_us for moment in moments)
+        moments += _under_way(call, last, max(span.start_us, told_us))
+    return [moment for moment in moments if span.part_of(moment).area]
+
+
+def _under_way(call: Call, last: Frame, after_us: int) -> list[Moment]:
+    """What is changing just now, and so has not come to rest as a moment."""
+    after_us = max(after_us, last.at_us - CHAPTER_US)
+    if not (changes := changes_after(call.store, last.deck.id, after_us, Box(0, 0, MAX_SIDE, MAX_SIDE))):
+        return []
+    picture, kind = call.footage.picture(last), changes[0].kind
+    box = reduce(Box.union, (change.box for change in changes)).overlap(picture.size.box)
+    shown = last.at_us, box, picture.size, UNDER_WAY_WEIGHT, signature_of(picture, box)
+    return [Moment(0, "local" if kind == "local" else "motion", changes[-1].at_us, None, *shown)]
+
+
+def place_name(box: Box, frame: Size) -> str:
+    """The ninth of the frame that holds the middle of a box."""
+    across = ("left", "", "right")[min(2, 3 * (box.x0 + box.x1) // (2 * frame.width))]
+    down = ("top", "", "bottom")[min(2, 3 * (box.y0 + box.y1) // (2 * frame.height))]
+    return "-".join(filter(None, (down, across))) or "center"
+
+
+def untiled_frame(call: Call, deck: Deck, moment: Moment, handle: str) -> ShownFrame | None:
+    """What the ref of a moment with no tile resolves to, unless its footage is gone."""
+    if not (frame := timeline.frame_at(call.store, deck, moment.shown_us)):
+        return None
+    view = view_of(moment.box, moment.frame_size)
+    return ShownFrame(deck.name, frame.at_us, frame.source, moment.frame_size, view, view, None, handle)

@@ -1,0 +1,179 @@
+"""A deck as the text in its pictures, read by OCR: in place of them in mode `text`, and beside them in `both`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from oriel.base.clock import stamp
+from oriel.base.geometry import Box, Region
+from oriel.looks.arguments import CropArguments
+from oriel.looks.context import Call
+from oriel.looks.draft import Draft
+from oriel.looks.fit import most_that_fit
+from oriel.looks.pending import reader_for
+from oriel.looks.quoting import is_slight, quoted_line
+from oriel.looks.select import ReplayRange, select_frame, shown_name
+from oriel.looks.views.picture import PictureView
+from oriel.looks.views.protocol import Compose
+from oriel.looks.views.text_replay import captioned_sheet, text_timeline
+from oriel.recognize.layout import continues
+from oriel.recognize.ocr import INSTALL, is_installed
+from oriel.store.audit import ShownFrame, find_look
+from oriel.store.moments import changes_until
+from oriel.store.ocr_cache import Line, core, nearest_page
+from oriel.store.sessions import Deck
+from oriel.store.timeline import Frame
+
+NOT_INSTALLED = f"text is not read; {INSTALL}"
+REST = "m"  # Begins the handle of the lines that an answer had no room for.
+TOLD_CHANGES = 3
+
+
+class TextView(PictureView):
+    """The `DeckView` of a screen, a camera or a video in modes `text` and `both`. Fitting drops the picture in `text`."""
+
+    def frames(self, header: Draft, frames: Sequence[Frame], since: int | None = None) -> Draft:
+        return replace(super().frames(header, frames), detail=partial(_with_text, self.call, frames, since, None))
+
+    def crop(self, header: Draft, frame: Frame, region: Region | None, arguments: CropArguments) -> Draft:
+        ref, told = arguments.ref, None
+        if ref and ref.handle.startswith(REST) and not (arguments.box or arguments.at):
+            told = next(one.told for one in find_look(self.call.store, ref.look_id).panels if one.handle == ref.handle)
+        draft = super().crop(header, frame, region, arguments)
+        return replace(draft, detail=partial(_with_text, self.call, [frame], None, told))
+
+    def replay(self, span: ReplayRange, last: Frame, compose: Compose) -> Draft:
+        if not is_installed():
+            draft = super().replay(span, last, compose)
+            return replace(draft, notes=[*draft.notes, NOT_INSTALLED])
+        if self.call.mode == "both":
+            return captioned_sheet(self.call, span, last, compose)
+        return text_timeline(self.call, span, last, compose)
+
+
+@dataclass(frozen=True)
+class _Text:
+    """One frame's."""
+
+    shown: ShownFrame
+    lines: list[Line]
+    """In reading order."""
+    ranked: list[int]
+    """Their indexes, the most recently changed first."""
+    due: list[int]
+    """Those of `ranked` that the caller has not been told."""
+    unread: Box | None
+    heading: str
+
+    @cached_property
+    def quoted(self) -> list[str]:
+        return [quoted_line(line.text, line.doubtful) for line in self.lines]
+
+
+def _with_text(call: Call, frames: Sequence[Frame], since: int | None, told: int | None, draft: Draft) -> Draft:
+    """Less what the caller has: the lines of the look `since`, or the first `told` of this very frame."""
+    parts = [(frame.deck, shown) for frame, shown in zip(frames, draft.shown, strict=False)]
+    if not is_installed():
+        return _with_changes(call, draft, parts)
+    reader, texts = reader_for(call, call.reading_deadline()), []
+    for deck, shown in parts:
+        page = reader.page(select_frame(call, deck, shown.at_us), shown.view)
+        lines = page.lines_in(shown.view)
+        ranked = _by_recency(call, deck, shown, lines)
+        if told is not None:
+            due, what = ranked[told:], "more text"
+        elif since and (baseline := _lines_of_look(call, since, deck)) is not None:
+            due, what = [index for index in ranked if not _is_among(lines[index], baseline)], "new text"
+        else:
+            due, what = ranked, "text"
+        name = f"{shown_name(deck.name)}: " if len(parts) > 1 else ""
+        heading = f"{name}{what} at native x,y of {page.size}:" if due else f"{name}no {what} found"
+        texts.append(_Text(shown, lines, ranked, due, page.unread_in(shown.view), heading))
+    count = most_that_fit(call, partial(_told, call, draft, texts), max(len(text.due) for text in texts))
+    return replace(_told(call, draft, texts, count), shown=[*draft.shown, *_referents(texts, count)])
+
+
+def _by_recency(call: Call, deck: Deck, shown: ShownFrame, lines: list[Line]) -> list[int]:
+    changed_us = [0] * len(lines)
+    if lines and (changes := changes_until(call.store, deck.id, shown.at_us)):
+        boxes = np.array([core(line.box) for line in lines])[:, None]
+        others = np.array([change.box for change in changes])[None]
+        touched = ((boxes[..., :2] < others[..., 2:]) & (others[..., :2] < boxes[..., 2:])).all(axis=2)
+        changed_us = np.where(touched, [change.at_us for change in changes], 0).max(axis=1).tolist()
+    ranks = [(-at_us, -line.read_us, is_slight(line)) for at_us, line in zip(changed_us, lines, strict=True)]
+    return sorted(range(len(lines)), key=ranks.__getitem__)
+
+
+def _lines_of_look(call: Call, look_id: int, deck: Deck) -> list[Line] | None:
+    """None unless that look showed this deck, and its frame has been read."""
+    look = find_look(call.store, look_id)
+    for shown in look.panels:
+        if (look.meta["session"], shown.deck, shown.handle) == (deck.session, deck.name, ""):
+            page = nearest_page(call.store, deck, shown.at_us)
+            if page and page.at_us == shown.at_us and page.at_us >= deck.horizon_us:
+                return page.lines_in(shown.view)
+    return None
+
+
+def _is_among(line: Line, baseline: list[Line]) -> bool:
+    """The same words are news in another place, unless it is the same line that has moved there."""
+    return any(
+        other.text == line.text and (other.read_us == line.read_us or core(other.box).overlap(line.box).area)
+        for other in baseline
+    )
+
+
+def _told(call: Call, draft: Draft, texts: list[_Text], count: int) -> Draft:
+    """With up to `count` lines of each frame."""
+    lines, notes, number = list(draft.lines), list(draft.notes), 0
+    for side, text in enumerate(texts, 1):
+        told, rest = sorted(text.due[:count]), f"crop ref={call.look_id}{REST}{side} mode=text"
+        if told or not (text.due or text.unread):
+            lines.append(text.heading)
+        above = None
+        for number, index in enumerate(told, number + 1):  # noqa: B020 - The numbers run on through both decks.
+            box = text.lines[index].box
+            place = "" if above and continues(above, box) else f" {box.x0},{box.y0}"
+            lines.append(f"{call.look_id}r{number}{place} {text.quoted[index]}")
+            above = box
+        if left_out := len(text.due) - len(told):
+            notes.append(f"{left_out} older lines left out; {rest} gives them")
+        if text.unread:
+            name = f"{shown_name(text.shown.deck)} " if len(texts) > 1 else ""
+            notes.append(f"{name}native:{text.unread} is not all read yet, so unknown; asking again reads on")
+    newest = [text.quoted[index] for text in texts for index in text.due[: min(count, 3)]]
+    return replace(draft, lines=lines, notes=notes, summary=" ".join([draft.summary, *newest]).strip())
+
+
+def _referents(texts: list[_Text], count: int) -> list[ShownFrame]:
+    """What the ref of each line resolves to, and that of the lines left out."""
+    told = [(text.shown, text.lines[index].box) for text in texts for index in sorted(text.due[:count])]
+    referents = [
+        ShownFrame(shown.deck, shown.at_us, shown.source, shown.frame_size, box, box, handle=f"r{number}")
+        for number, (shown, box) in enumerate(told, 1)
+    ]
+    for side, text in enumerate(texts, 1):
+        if len(text.due) > count:
+            referents.append(
+                replace(text.shown, place=None, handle=f"{REST}{side}", told=text.ranked.index(text.due[count]))
+            )
+    return referents
+
+
+def _with_changes(call: Call, draft: Draft, parts: list[tuple[Deck, ShownFrame]]) -> Draft:
+    """All that can be said with no OCR."""
+    draft, told = replace(draft, notes=[*draft.notes, NOT_INSTALLED]), []
+    for deck, shown in [] if any(line.startswith("changed") for line in draft.lines) else parts:
+        name = f"{shown_name(deck.name)} " if len(parts) > 1 else ""
+        changes = [
+            change for change in changes_until(call.store, deck.id, shown.at_us) if change.at_us >= deck.horizon_us
+        ]
+        inside = [change for change in changes if change.box.overlap(shown.view).area][:TOLD_CHANGES]
+        told += [f"{name}changed at {stamp(change.at_us)}: {change.kind} native:{change.box}" for change in inside]
+
+    def draft_of(count: int) -> Draft:
+        return replace(draft, lines=[*draft.lines, *told[:count]])
+
+    return draft_of(most_that_fit(call, draft_of, len(told)))
