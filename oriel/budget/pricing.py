@@ -60,6 +60,8 @@ SMALLEST_LONG_SIDE = 112  # Below four patches a picture shows nothing worth its
 
 @dataclass(frozen=True)
 class Priced:
+    """An answer's text and what it costs."""
+
     text: str
     """With the cost as its last line."""
     image_tokens: int
@@ -68,6 +70,8 @@ class Priced:
 
 @dataclass(frozen=True)
 class Pricing:
+    """One model's prices for pictures and text."""
+
     model: str
     image_tokens: Formula
     text_tokens: Counter

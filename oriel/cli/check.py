@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from oriel.base.errors import OrielError
-from oriel.store.maintenance.check import check_store
+from oriel.ingest.rebuild import check_store
 
 
 def configure(parser: ArgumentParser, command: str) -> None:

@@ -43,7 +43,7 @@ def run(options: Namespace) -> None:
         path = options.out or Path(f"oriel-{deck.session}-{deck.name}.mp4")
         task = bar.add_task("Exporting", total=1)
         clip = export_clip(store, deck, start_us, end_us, path, lambda done: bar.update(task, completed=done))
-    gaps = f", with {clip.gaps} gap{'s' * (clip.gaps > 1)} shown as black" if clip.gaps else ""
+    gaps = f", with {clip.gaps} gap{'s' if clip.gaps > 1 else ''} shown as black" if clip.gaps else ""
     print(
         f"Wrote {path}: {deck.name} of session {deck.session} from {stamp(clip.start_us)} to {stamp(clip.end_us)}, "
         f"{clip.size}{gaps}."

@@ -74,7 +74,7 @@ def _allowed(name: str, allow: list[Path]) -> Path:
 
 
 def _in_time(call: Call, what: Hashable, work: Callable[[], int | None]) -> int | None:
-    """Work that outlasts the time that a client waits goes on, and the same call made again waits for that same work."""
+    """Work that outlasts a client's timeout goes on, and the same call made again waits for that same work."""
     call.footage.release_files()
     if not call.timed:
         return work()

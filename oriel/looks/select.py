@@ -1,4 +1,4 @@
-"""From what a call names (a session, a time, decks, a box) to the footage that it means. Nothing here changes the store."""
+"""From what a call names (a session, a time, decks, a box) to the footage that it means. It changes nothing."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

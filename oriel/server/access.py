@@ -62,6 +62,8 @@ class KnownHosts:
 
 
 class TokenRequired:
+    """Refuses any request that lacks the bearer token."""
+
     def __init__(self, app: ASGIApp, token: str) -> None:
         self._app, self._token = app, token.encode()
 

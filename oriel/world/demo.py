@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from oriel.capture.source import Grab, Pacer, Window
 from oriel.world.blocks import AIR, Block
-from oriel.world.picture import grab_of
 from oriel.world.pushing import state_of
 from oriel.world.state import State
 
@@ -24,20 +22,6 @@ GROUND = 64  # Where the feet are on the path.
 PATH_RADIUS = 20
 LAP_SECONDS = 40
 TORCHES = 8  # On each lap.
-
-
-class DemoWorld:
-    def __init__(self, fps: float) -> None:
-        self._blocks, self._pacer = forest(), Pacer(fps)
-
-    def read(self) -> Grab:
-        return grab_of(walked(self._blocks, self._pacer.wait()))
-
-    def windows(self) -> list[Window]:
-        return []
-
-    def close(self) -> None:
-        pass
 
 
 def walked(blocks: NDArray[np.uint8], seconds: float) -> State:

@@ -1,4 +1,4 @@
-"""A state as a frame: a picture of its panorama, one pixel a cell, with the state riding in the same packet."""
+"""A state as a frame: a picture of its panorama, one pixel a cell. The state is the frame's payload."""
 
 import colorsys
 import re
@@ -6,7 +6,6 @@ import zlib
 
 import numpy as np
 
-from oriel.capture.source import Grab
 from oriel.picture.planes import Pixels
 from oriel.world.blocks import UNLOADED, Block
 from oriel.world.rays import RAY_AT
@@ -29,10 +28,6 @@ def colour_of(kind: Block) -> str:
         return _NATURAL[words[-1]]
     hue = zlib.crc32(kind.name.encode(errors="replace")) / 2**32
     return bytes(round(255 * part) for part in colorsys.hsv_to_rgb(hue, 0.65, 0.95)).hex()
-
-
-def grab_of(state: State) -> Grab:
-    return Grab(pixels_of(state), payload=state)
 
 
 def pixels_of(state: State) -> Pixels:

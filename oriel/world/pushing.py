@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from oriel.base.errors import OrielError
 from oriel.base.text import quoted
 from oriel.world.blocks import Block
-from oriel.world.state import MM, SIDE, Cube, Pose, State, Whole
+from oriel.world.state import MM, SIDE, Cube, Integers, Pose, State
 
 MOST_KINDS = 65_535
 LONGEST_NAME = 200
@@ -98,7 +98,7 @@ def _point(name: str, value: ArrayLike) -> NDArray[Any]:
     return point
 
 
-def _in_reach(array: NDArray[Any], corner: Whole) -> Cube:
+def _in_reach(array: NDArray[Any], corner: Integers) -> Cube:
     low, high = np.maximum(corner, 0), np.minimum(corner + SIDE, array.shape)
     cube = np.zeros((SIDE, SIDE, SIDE), np.uint16)
     part = cube[*map(slice, low - corner, high - corner)]

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oriel.base.geometry import Size
-from oriel.world.state import MM, REACH, SIDE, Whole
+from oriel.world.state import MM, REACH, SIDE, Integers
 
 GRID = Size(48, 37)
 """Columns turn east from north, and rows go from straight up to straight down. The first and last row are one ray."""
@@ -29,7 +29,7 @@ ROWS, COLUMNS = np.divmod(np.unique(RAY_AT, return_index=True)[1], GRID.width)
 IDS = 100 * ROWS + COLUMNS
 
 
-def _directions() -> Whole:
+def _directions() -> Integers:
     bearing, pitch = np.radians(COLUMNS * COLUMN_DEGREES), np.radians((HORIZON - ROWS) * ROW_DEGREES)
     exact = np.stack([np.sin(bearing) * np.cos(pitch), np.sin(pitch), -np.cos(bearing) * np.cos(pitch)], axis=1)
     return np.asarray(np.rint(exact * UNIT), np.int64)
@@ -41,14 +41,14 @@ DIRECTIONS = _directions()
 class Paths(NamedTuple):
     """By ray and step. Step 0 is the block that holds the eyes."""
 
-    places: Whole
+    places: Integers
     """Indices into the flattened cube, which mean nothing beyond reach."""
-    faces: Whole
+    faces: Integers
     times: NDArray[np.float64]
     """When the block is entered: millimetres from the eyes are this times the direction."""
 
 
-def march(eyes_mm: Whole, directions: Whole) -> Paths:
+def march(eyes_mm: Integers, directions: Integers) -> Paths:
     """Rather than step all rays together, work out when each crosses every plane, and sort those times."""
     backward, within_mm = directions < 0, eyes_mm % MM
     first_mm = np.where(backward, within_mm, MM - within_mm).astype(np.float64)

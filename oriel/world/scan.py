@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from oriel.world.blocks import AIR, UNLOADED, Block
 from oriel.world.rays import DIRECTIONS, INSIDE, MIDDLE, UNIT, march
-from oriel.world.state import MM, REACH, SIDE, State, Whole
+from oriel.world.state import MM, REACH, SIDE, Integers, State
 
 FAR = Block("", solid=False)
 """Ends a ray that nothing stops within reach."""
@@ -21,12 +21,12 @@ class Scan:
     state: State
     kinds: list[Block]
     """Those that were hit, by name."""
-    ray: Whole
-    kind: Whole
-    metres: Whole
+    ray: Integers
+    kind: Integers
+    metres: Integers
     """From the feet to where the ray meets the block."""
-    face: Whole
-    place: Whole
+    face: Integers
+    place: Integers
     """In the state's flattened cube."""
 
     @cached_property
@@ -38,10 +38,10 @@ class Scan:
         return np.array([kind not in (FAR, UNLOADED, AIR) for kind in self.kinds])[self.kind]
 
     @cached_property
-    def positions(self) -> Whole:
+    def positions(self) -> Integers:
         return np.stack(np.unravel_index(self.place, (SIDE, SIDE, SIDE)), axis=1) + self.state.pose.corner
 
-    def first_on_each_block(self, hits: Whole) -> Whole:
+    def first_on_each_block(self, hits: Integers) -> Integers:
         return hits[np.sort(np.unique(self.place[hits], return_index=True)[1])]
 
 
@@ -64,7 +64,7 @@ def scan(state: State) -> Scan:
     return Scan(state, [kinds[index] for index in seen], ray, renumbered, metres, face, place)
 
 
-def _hits(met: NDArray[np.uint16], see_through: NDArray[np.bool_], air: int | None) -> tuple[Whole, Whole]:
+def _hits(met: NDArray[np.uint16], see_through: NDArray[np.bool_], air: int | None) -> tuple[Integers, Integers]:
     """The ray and step of each see-through kind where it is first entered, and of whatever ends each ray."""
     entered = np.empty(met.shape, np.bool_)
     entered[:, 0] = not see_through[met[0, 0]]
@@ -82,7 +82,7 @@ def _hits(met: NDArray[np.uint16], see_through: NDArray[np.bool_], air: int | No
     return ray[once], step[once]
 
 
-def in_sight(state: State, positions: Whole) -> NDArray[np.bool_]:
+def in_sight(state: State, positions: Integers) -> NDArray[np.bool_]:
     """Whether a ray from the eyes to just under the middle of each block's top gets as far as that block."""
     eyes_mm, offsets = state.pose.eyes_mm, positions - state.pose.eyes_mm // MM
     aims_mm = positions * MM + (MM // 2, MM - 10, MM // 2) - eyes_mm

@@ -17,27 +17,31 @@ SIDE = 2 * REACH + 1
 MM = 1000  # To a block. Poses are whole millimetres, so that rays are marched exactly.
 
 Cube = NDArray[np.uint16]
-Whole = NDArray[np.int64]
+Integers = NDArray[np.int64]
 
 
 class Pose(NamedTuple):
+    """Where the walker stands and looks."""
+
     feet_mm: tuple[int, int, int]
     eye_height_mm: int
     facing: int | None
     """Degrees east of north."""
 
     @property
-    def eyes_mm(self) -> Whole:
+    def eyes_mm(self) -> Integers:
         return np.add(self.feet_mm, (0, self.eye_height_mm, 0), dtype=np.int64)
 
     @property
-    def corner(self) -> Whole:
+    def corner(self) -> Integers:
         """The position of the lowest block in reach."""
         return self.eyes_mm // MM - REACH
 
 
 @dataclass(frozen=True, eq=False)
 class State:
+    """A pose and the cube of blocks around its eyes."""
+
     pose: Pose
     palette: dict[int, Block]
     """By the numbers in `cube`, where 0 is unloaded."""
@@ -55,12 +59,12 @@ class State:
         inside = 0 <= x < SIDE and 0 <= y < SIDE and 0 <= z < SIDE
         return self.palette.get(self.cube.item(x, y, z), UNLOADED) if inside else UNLOADED
 
-    def places_of(self, positions: Whole) -> Whole:
+    def places_of(self, positions: Integers) -> Integers:
         """In the flattened cube, or -1 beyond it."""
         offsets = positions - self.pose.corner
         return np.where(((offsets >= 0) & (offsets < SIDE)).all(axis=1), offsets @ (SIDE**2, SIDE, 1), -1)
 
-    def numbers_at(self, positions: Whole) -> Cube:
+    def numbers_at(self, positions: Integers) -> Cube:
         places = self.places_of(positions)
         return np.where(places < 0, 0, self.cube.take(places))
 

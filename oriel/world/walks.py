@@ -15,6 +15,8 @@ COMPASS = {
 
 
 class Walk(NamedTuple):
+    """How far the floor runs on one bearing."""
+
     metres: int
     end: Position
     """The last block that the feet can be in."""

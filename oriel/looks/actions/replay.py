@@ -1,4 +1,4 @@
-"""`replay`: the moments of a range of time. The deck's view chooses and shows them; all that is said of them is here."""
+"""`replay`: the moments of a range of time. The deck's view chooses and shows them; the wording is all here."""
 
 from dataclasses import replace
 from functools import partial

@@ -1,4 +1,4 @@
-"""A replay's sheet: choosing its moments, fetching their pixels, and laying them out in the room that the text leaves."""
+"""A replay's sheet: choosing its moments, fetching their pixels, and laying them out in what the text leaves."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -32,13 +32,10 @@ class _Tile:
 
 def best_sheet(call: Call, span: ReplayRange, moments: list[Moment], compose: Compose) -> tuple[Listing, LazyImage]:
     """The most tiles that stay legible within the budget; or, if no picture fits, the most lines."""
-    fetched: dict[int, _Tile] = {}
     lines_only = None
     for count in TILE_COUNTS:
         choice = choose(moments, span.start_us, span.end_us, count)
-        chosen = sorted(choice.moments, key=span.time_of)
-        fetched |= {id(moment): _fetch(call, span, moment) for moment in chosen if id(moment) not in fetched}
-        tiles = [fetched[id(moment)] for moment in chosen]
+        tiles = [_fetch(call, span, moment) for moment in sorted(choice.moments, key=span.time_of)]
         draft = compose(Listing([tile.entry for tile in tiles], choice.left_out))
         if call.mode != "text" and fits(call, draft, SMALLEST_SHEET):
             listing, image = _laid_out(tiles, choice.left_out, partial(fits, call, draft))
@@ -48,7 +45,7 @@ def best_sheet(call: Call, span: ReplayRange, moments: list[Moment], compose: Co
             listing, image = _laid_out(tiles, choice.left_out, lambda size: True)  # Fitting drops it, and says why.
             if not image.shrunk and cost_without_picture(call, replace(draft, image=image)) <= call.budget:
                 lines_only = listing, image
-                if call.mode == "text":
+                if call.mode == "text" or not fits(call, compose(Listing(listing.entries[:1], 0)), SMALLEST_SHEET):
                     break
     return lines_only or (listing, image)
 

@@ -32,7 +32,7 @@ TOLD_CHANGES = 3
 
 
 class TextView(PictureView):
-    """The `DeckView` of a screen, a camera or a video in modes `text` and `both`. Fitting drops the picture in `text`."""
+    """The `DeckView` of a screen, a camera or a video in modes `text` and `both`."""
 
     def frames(self, header: Draft, frames: Sequence[Frame], since: int | None = None) -> Draft:
         return replace(super().frames(header, frames), detail=partial(_with_text, self.call, frames, since, None))

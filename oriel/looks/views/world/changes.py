@@ -10,7 +10,7 @@ from oriel.base.geometry import Box
 from oriel.looks.views.world.wording import compass, joined, named, rays_in
 from oriel.world.blocks import UNLOADED, Block, Position
 from oriel.world.scan import Scan, in_sight
-from oriel.world.state import MM, Pose, Whole
+from oriel.world.state import MM, Integers, Pose
 
 MOST_TOLD = 2
 
@@ -66,7 +66,7 @@ def difference(before: Scan, after: Scan, sector: Box) -> Difference:
     return Difference(swaps, len(positions), sorted(now - was), sorted(was - now), before.state.pose, after.state.pose)
 
 
-def _replaced(before: Scan, after: Scan, hits_before: NDArray[np.bool_], hits_after: NDArray[np.bool_]) -> Whole:
+def _replaced(before: Scan, after: Scan, hits_before: NDArray[np.bool_], hits_after: NDArray[np.bool_]) -> Integers:
     """The blocks that a ray hit at one time, and that were in sight but of another kind at the other."""
     found = []
     for scan, hits, other in ((before, hits_before, after), (after, hits_after, before)):

@@ -18,7 +18,7 @@ from oriel.world.blocks import AIR, UNLOADED, Block
 from oriel.world.picture import colour_of
 from oriel.world.rays import COLUMN_DEGREES, COLUMNS, FACES, GRID, HORIZON, IDS, RAY_AT, ROW_DEGREES, ROWS
 from oriel.world.scan import FAR, Scan
-from oriel.world.state import MM, REACH, SIDE, Pose, State, Whole
+from oriel.world.state import MM, REACH, SIDE, Integers, Pose, State
 from oriel.world.walks import COMPASS, walks
 
 NAME_TOKENS = 40  # Minecraft's longest common names, with their namespace.
@@ -72,7 +72,7 @@ def standing_lines(state: State) -> list[str]:
     return [f"{pose_words(state.pose)}{inside}; x is east, y up, z south", f"open (walk, then what ends it): {runs}"]
 
 
-def rays_in(sector: Box) -> Whole:
+def rays_in(sector: Box) -> Integers:
     """By row and column. A sector may run past the last column, and so on through north."""
     return RAY_AT[sector.y0 : sector.y1].take(range(sector.x0, sector.x1), axis=1, mode="wrap")
 
@@ -152,14 +152,14 @@ class Wording:
             "legend": {code: {"name": kind.name, "colour": f"#{colour_of(kind)}"} for code, kind in legend.items()},
         }
 
-    def _rows(self, spacing: Spacing) -> dict[int, Whole]:
+    def _rows(self, spacing: Spacing) -> dict[int, Integers]:
         """The rays to print, by row. Spacing is counted from the horizon, or from the row nearest to it."""
         rays, top = rays_in(self._sector)[:, :: spacing.columns], self._sector.y0
         anchor = min(max(HORIZON, top), self._sector.y1 - 1)
         rows = (row for row in range(top, self._sector.y1) if (row - anchor) % spacing.rows == 0)
         return {row: rays[row - top, : None if 0 < row < GRID.height - 1 else 1] for row in rows}
 
-    def _line(self, row: int, rays: Whole) -> str:
+    def _line(self, row: int, rays: Integers) -> str:
         cells, words, previous = self._cells, [f"{(HORIZON - row) * ROW_DEGREES:+}:".replace("+0", "0")], ""
         for ray in rays.tolist():
             if cells[ray] != previous:
@@ -167,7 +167,7 @@ class Wording:
                 words.append(previous + _PRINTED_IDS[ray])
         return " ".join(words)
 
-    def _hits_of(self, rays: Whole) -> NDArray[np.bool_]:
+    def _hits_of(self, rays: Integers) -> NDArray[np.bool_]:
         chosen = np.zeros(len(IDS), np.bool_)
         chosen[rays] = True
         return chosen[self._scan.ray]
