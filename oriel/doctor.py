@@ -32,6 +32,8 @@ _LOW_DISK_BYTES = 2 * 10**9
 
 
 class Finding(NamedTuple):
+    """The result of one check."""
+
     state: Literal["ok", "note", "fail"]
     subject: str
     detail: str

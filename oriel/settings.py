@@ -101,10 +101,14 @@ _Phrases = Annotated[
 
 
 class Table(BaseModel):
+    """A table of `oriel.toml`. Unknown keys are refused."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
 class OwnProfile(Table):
+    """The user's own formula for a picture's price."""
+
     patch: int = Field(ge=1)
     multiplier: float = Field(1, ge=0, le=1000)
     per_row: int = Field(0, ge=0)
@@ -113,6 +117,8 @@ class OwnProfile(Table):
 
 
 class Exclusions(Table):
+    """The windows that are never recorded."""
+
     titles: _Phrases = []
     programs: _Phrases = []
     defaults: bool = True
@@ -120,6 +126,8 @@ class Exclusions(Table):
 
 
 class Settings(Table):
+    """All of `oriel.toml`, with its defaults."""
+
     model: Annotated[str, _Lower] = "any"
     mode: Annotated[Mode, _Lower] = "picture"
     tokenizer: Path | None = None

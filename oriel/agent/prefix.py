@@ -16,6 +16,8 @@ Pieces = list[tuple[str, str]]
 
 @dataclass(frozen=True)
 class Break:
+    """The first place where a request stopped extending the one before."""
+
     request: int
     """Counted from 1."""
     place: str
@@ -27,6 +29,8 @@ class Break:
 
 
 class Prefix:
+    """Follows how much of each request a provider's prompt cache could reuse."""
+
     def __init__(self) -> None:
         self.first_break: Break | None = None
         self._requests = self._reused = self._sent = 0

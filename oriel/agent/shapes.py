@@ -16,6 +16,8 @@ Json = dict[str, Any]
 
 @dataclass(frozen=True, eq=False)
 class ToolCall:
+    """A call that a model made."""
+
     id: str
     name: str
     arguments: Json | str
@@ -32,6 +34,8 @@ class ToolCall:
 
 
 class Shape(Protocol):
+    """How one provider's API spells tools, pictures and messages."""
+
     def tool(self, name: str, description: str, schema: Json) -> Json: ...
 
     def picture(self, jpeg: bytes) -> Json: ...

@@ -28,6 +28,8 @@ class Grid:
 
 @dataclass(frozen=True)
 class Flat:
+    """One price for a picture of any size."""
+
     tokens: int
 
     def __call__(self, size: Size) -> int:
@@ -62,6 +64,8 @@ class Gemma4:
 
 @dataclass(frozen=True)
 class OpenAITiles:
+    """A base price, and one for each 512-pixel tile."""
+
     base: int
     tile: int
 
@@ -98,6 +102,8 @@ Formula = Callable[[Size], int]
 
 @dataclass(frozen=True)
 class Profile:
+    """How a family of models prices pictures and text."""
+
     models: str
     image_tokens: Formula
     vocabulary: str | None = None

@@ -67,12 +67,9 @@ def _plan(store: Store, options: Namespace) -> Plan:
 def _described(plan: Plan) -> list[str]:
     lines = [f"session {part.session}, deck {part.deck}: {_span(part)}" for part in plan.removals]
     if plan.looks:
-        ids = ", ".join(map(str, plan.looks[:12])) + (
-            f" and {len(plan.looks) - 12} more" if len(plan.looks) > 12 else ""
-        )
-        lines.append(
-            f"the picture and text of look{'s' if len(plan.looks) > 1 else ''} {ids}; cost and hash stay in the log"
-        )
+        looks, ids = "looks" if len(plan.looks) > 1 else "look", ", ".join(map(str, plan.looks[:12]))
+        more = f" and {len(plan.looks) - 12} more" if len(plan.looks) > 12 else ""
+        lines.append(f"the picture and text of {looks} {ids}{more}; cost and hash stay in the log")
     if not plan.removals:
         lines.append("no footage: for that, give --session, --from and --to, or --last")
     return lines

@@ -11,7 +11,7 @@ from oriel.ingest.opening import open_store
 from oriel.settings import load_settings
 from oriel.store import flags, locks
 from oriel.store.maintenance.retention import usage
-from oriel.store.sessions import find_session
+from oriel.store.sessions import find_live_session
 from oriel.store.writers import DISK_FULL, live_writers
 
 _OF_A_DECK = ("name", "source", "pid", "fps", "frames", "dropped", "trouble")
@@ -27,7 +27,7 @@ def run(options: Namespace) -> None:
         writers, used = live_writers(store), usage(store)
         if store.spare_bytes() < 0:  # With no room at all, a recorder cannot even say so.
             writers = [replace(writer, trouble=DISK_FULL) for writer in writers]
-        session = find_session(store, next((writer.session for writer in writers if writer.session), 0), writers)
+        session = find_live_session(store, writers)
     status: dict[str, Any] = {
         "recording": bool(writers),
         "paused": flags.is_on(options.home, "paused"),

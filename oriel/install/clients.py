@@ -21,6 +21,8 @@ _SESSION = ("WAYLAND_DISPLAY", "XDG_SESSION_TYPE", "XDG_RUNTIME_DIR", "DBUS_SESS
 
 
 class Entry(TypedDict):
+    """How a client's configuration starts the server."""
+
     command: str
     args: list[str]
     env: dict[str, str]
@@ -61,6 +63,8 @@ def _display_variables(client: "Client" | None) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Client:
+    """An MCP client: where its configuration is, and what suits it."""
+
     title: str
     file: Callable[[], Path]
     model: str

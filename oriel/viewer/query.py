@@ -14,6 +14,8 @@ Seconds = Annotated[float, Field(ge=0, le=1e11)]
 
 
 class Query(BaseModel):
+    """The parameters of the page's requests."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     session: Id | None = None

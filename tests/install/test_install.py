@@ -216,7 +216,7 @@ def test_an_older_toml_entry_is_replaced_and_the_comment_below_it_stays(install,
 def test_json_comments_survive_wherever_they_stand(gaps, data):
     names = data.draw(st.permutations(["a", "b", "oriel"]))[: data.draw(st.integers(0, 3))]
     members = [f'{gaps.pop()}"{name}": {{"n": 1}}{gaps.pop()}' for name in names]
-    comma = "," * bool(names and data.draw(st.booleans()))
+    comma = "," if names and data.draw(st.booleans()) else ""
     text = f'{gaps.pop()}{{"mcpServers":{gaps.pop()}{{{",".join(members)}{comma}{gaps.pop()}}}{gaps.pop()}}}'
     others = {name: {"n": 1} for name in names if name != "oriel"}
     added = jsonc.with_member(text, "mcpServers", "oriel", {"n": 2})

@@ -163,7 +163,7 @@ def test_a_slow_file_is_read_on_while_a_client_is_told_to_ask_again(eyes, monkey
 
     def slow(*arguments, **options):
         imports.append(arguments)
-        go_on.wait()
+        assert go_on.wait(30)
         return import_file(*arguments, **options)
 
     monkeypatch.setattr("oriel.looks.ready.import_file", slow)

@@ -17,6 +17,7 @@ from oriel.store.events import Event, log_events
 from oriel.store.ocr_cache import Line, Page, keep_page
 from oriel.store.sessions import create_session, ensure_deck, find_session
 from oriel.store.store import Store
+from tests.support.clock import ManualClock
 from tests.support.helpers import mounted, numbered
 
 CEILINGS = {"look": 1600, "replay": 2100, "crop": 1600, "frame": 1600, "sessions": 1200}
@@ -47,7 +48,7 @@ def llama4(w, h):
     scales = {(c, r): min(c * 336 / w, r * 336 / h) for c in range(1, 17) for r in range(1, 17) if c * r <= 16}
     best = min((scale for scale in scales.values() if scale >= 1), default=max(scales.values()))
     tiles = min(c * r for (c, r), scale in scales.items() if scale == best)
-    return 147 + 145 * tiles * (tiles > 1)
+    return 147 + 145 * tiles if tiles > 1 else 147
 
 
 def scaled_grid(w, h, scale, patch, row_break):
@@ -104,7 +105,12 @@ def check(answer, action, model, budget=None):
 
 
 @pytest.fixture(scope="module")
-def worst(tmp_path_factory):
+def clock():
+    return ManualClock()
+
+
+@pytest.fixture(scope="module")
+def worst(tmp_path_factory, clock):
     """Thousands of sessions, then a live one of noise, on which every note is true at once."""
     home = tmp_path_factory.mktemp("worst")
     rng = np.random.default_rng(1)
@@ -115,7 +121,7 @@ def worst(tmp_path_factory):
             for deck in range(8):
                 ensure_deck(store, session, f"{KOREAN[1:]}{deck}")
     with ExitStack() as stack:
-        recorder = stack.enter_context(Recorder(home=home))
+        recorder = stack.enter_context(Recorder(home=home, clock=clock))
         for name, (width, height) in SIZES.items():
             for second in range(1 if name == KOREAN else 12):
                 noise = rng.integers(0, 256, (height, width, 3), np.uint8) if name != "dark" or second < 11 else None
@@ -162,30 +168,30 @@ def test_what_crosses_the_wire_is_within_the_ceiling(worst, model):
 
 
 @pytest.mark.parametrize("model", ["any", "claude", "gemma4-140", "llama4", "openai"])
-def test_a_budget_lowers_the_ceiling_and_never_raises_it(worst, model):
-    with Eyes(worst, model) as eyes:
-        for budget in (600, 800, 1450, 99_999):  # The notes alone may take 550, as the window slides on.
+def test_a_budget_lowers_the_ceiling_and_never_raises_it(worst, clock, model):
+    with Eyes(worst, model, clock=clock) as eyes:
+        for budget in (450, 700, 1450, 99_999):
             for action in ("look", "crop", "replay"):
                 check(eyes.ask(action, {"deck": "sliver", "budget": budget}), action, model, budget)
 
 
-def test_notes_and_guard_survive_when_the_picture_does_not(worst):
-    with Eyes(worst) as eyes:
-        whole, tight = eyes.frame(deck="wide", at=9018), eyes.frame(deck="wide", at=9018, budget=500)
+def test_notes_and_guard_survive_when_the_picture_does_not(worst, clock):
+    with Eyes(worst, clock=clock) as eyes:
+        whole, tight = eyes.look(deck="wide"), eyes.look(deck="wide", budget=500)
         assert tight.jpeg is None
         assert set(whole.meta["notes"]) < set(tight.meta["notes"])
         assert "avoid spoilers" in tight.text
         advised = int(re.search(r"budget (\d+)", tight.text)[1])
-        assert eyes.frame(deck="wide", at=9018, budget=advised).jpeg
-        assert not eyes.frame(deck="wide", at=9018, budget=advised - 1).jpeg
+        assert eyes.look(deck="wide", budget=advised).jpeg
+        assert not eyes.look(deck="wide", budget=advised - 1).jpeg
 
 
-def test_too_low_a_budget_names_one_that_is_enough(worst):
-    with Eyes(worst) as eyes:
+def test_too_low_a_budget_names_one_that_is_enough(worst, clock):
+    with Eyes(worst, clock=clock) as eyes:
         with pytest.raises(OrielError, match=r"budget of 20 is too low") as refusal:
-            eyes.frame(deck="wide", at=9018, budget=20)
+            eyes.look(deck="wide", budget=20)
         needed = int(re.search(r"needs (\d+)", str(refusal.value))[1])
-        check(eyes.frame(deck="wide", at=9018, budget=needed), "frame", "any", needed)
+        check(eyes.look(deck="wide", budget=needed), "look", "any", needed)
 
 
 def test_a_named_profile_makes_a_300_token_look_possible(home, recorder):

@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from oriel import OrielError
+from oriel import Eyes, OrielError, Recorder
+from tests.support.clock import ManualClock
 from tests.support.helpers import oriel, pixels
 from tests.support.rigs import eventually
 from tests.test_change import blank, toast, written
@@ -105,7 +106,16 @@ def test_wait_ends_though_the_picture_never_settles(recorder, eyes):
     with ThreadPoolExecutor() as pool:
         waiting = pool.submit(eyes.look, since=first.look_id, wait=50)
         eventually(lambda: recorder.push("screen", blank(next(levels) % 250)) or waiting.done())
-    assert "changed: " in waiting.result().text
+    assert "changed: " in waiting.result(20).text
+
+
+def test_a_wait_goes_by_the_clock_that_it_is_given(home):
+    clock = ManualClock()
+    with Recorder(home=home, clock=clock) as recorder, Eyes(home, clock=clock) as eyes, ThreadPoolExecutor() as pool:
+        recorder.push("screen", blank())
+        waiting = pool.submit(eyes.look, wait=50)
+        eventually(lambda: clock.advance(50) or waiting.done())
+    assert "nothing changed in 50s" in waiting.result(20).text
 
 
 def test_wait_runs_out_or_is_cancelled(recorder, eyes):

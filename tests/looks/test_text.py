@@ -107,6 +107,8 @@ def test_the_latest_change_comes_first_and_the_rest_can_be_had(eyes, recorder):
     assert "Battery is low" in told
     assert len(told) < len(rows)
     while rest := re.search(r"crop ref=(\S+) mode=text", answer.text):
+        assert quotations(answer), "an answer that gives no line would be asked for again without end"
+        assert len(told) <= len(rows)
         answer = eyes.crop(ref=rest[1], budget=520)
         told += quotations(answer)
     assert sorted(told) == ["Battery is low", *rows]
@@ -129,7 +131,7 @@ def test_what_is_unread_or_smeared_is_not_passed_off_as_known(home, eyes, record
 def test_a_replay_quotes_what_came_and_went(eyes, recorder):
     desk = (10, 10, LEFT)
     for tenth in range(60):
-        toast = [(380, 160, "Upload 48213 failed")] * (20 <= tenth < 26)
+        toast = [(380, 160, "Upload 48213 failed")] if 20 <= tenth < 26 else []
         recorder.push("screen", screen(desk, *toast), at=tenth / 10)
     answer = eyes.replay(at=5.9)
     ref, at = re.search(r'(\S+) (2\.\d+) flash bottom-right for 0\.6s: "Upload 48213 failed"', answer.text).groups()

@@ -79,7 +79,9 @@ def test_since_repeats_and_skips_nothing_even_when_words_come_late(eyes, store):
         talk.say({at: f"line {at}" for at in times[first : first + 50]})
         answer = eyes.watch(since=answer.look_id, budget=int(rng.integers(400, 1400)))
         told += quotations(answer)
-    while "more follows" in answer.text:
+    for _ in range(500):  # Each answer tells a line at the least.
+        if "more follows" not in answer.text:
+            break
         answer = eyes.watch(since=answer.look_id, budget=2000)
         numbers = [int(line.split()[1]) for line in quotations(answer)]
         assert numbers == sorted(numbers)

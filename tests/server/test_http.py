@@ -166,12 +166,13 @@ def test_a_client_that_disconnects_cancels_its_wait(store, monkeypatch):
         async def send(message):
             started.set()
 
-        async with anyio.create_task_group() as tasks:
-            tasks.start_soon(app, {"type": "lifespan"}, life, send)
-            await started.wait()
-            await app(scope, receive, send)
-            assert await anyio.to_thread.run_sync(cancelled.wait, PATIENCE_S)  # While the server still runs.
-            done.set()
+        with anyio.fail_after(2 * PATIENCE_S):
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(app, {"type": "lifespan"}, life, send)
+                await started.wait()
+                await app(scope, receive, send)
+                assert await anyio.to_thread.run_sync(cancelled.wait, PATIENCE_S)  # While the server still runs.
+                done.set()
 
     monkeypatch.setattr(Call, "sleep", sleep)
     with Eyes(store) as eyes:

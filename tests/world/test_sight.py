@@ -66,14 +66,15 @@ def reachable(blocks, start):
     clear = np.array([kind.see_through for kind in PALETTE])[blocks]
     reached = np.zeros(blocks.shape, bool)
     reached[start] = True
-    while True:
+    for _ in range(blocks.size):  # Each round but the last reaches another block.
         spread = np.pad(reached & clear, 1)
         grown = reached | sum(np.roll(spread, by, axis) for by in (-1, 1) for axis in range(3))[
             1:-1, 1:-1, 1:-1
         ].astype(bool)
         if (grown == reached).all():
-            return reached
+            break
         reached = grown
+    return reached
 
 
 def answers(home, worlds):

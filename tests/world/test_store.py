@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 
 from oriel import Eyes, OrielError, Recorder
 from oriel.cli import main
+from oriel.ingest.rebuild import check_store
 from oriel.picture.payload import payload_in, with_payload
 from oriel.store import flags
-from oriel.store.maintenance.check import check_store
 from oriel.store.maintenance.retention import roll_over
 from oriel.store.store import Store
 from oriel.world import AIR, Block, demo
@@ -88,6 +88,14 @@ def test_damage_is_found_and_never_gives_a_wrong_world(home, eyes):
     assert step_at(eyes, 5) == 5
     with pytest.raises(OrielError, match="damaged"):
         eyes.frame(at=STEPS - 1)
+
+
+def test_a_replay_that_ends_in_a_forgotten_stretch_tells_what_came_before(home, eyes):
+    walk(home)
+    assert not main(["forget", "--home", str(home), "--session", "1", "--from", "5", "--to", "7", "--yes"])
+    replay = eyes.replay(at=6)
+    assert replay.meta["tiles"][-1]["at"] == 4
+    assert "the user had part of this forgotten" in replay.meta["notes"]
 
 
 def test_forgetting_a_stretch_removes_its_states_and_looks_and_keeps_the_rest(home, eyes):

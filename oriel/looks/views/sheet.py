@@ -32,12 +32,13 @@ class _Tile:
 
 def best_sheet(call: Call, span: ReplayRange, moments: list[Moment], compose: Compose) -> tuple[Listing, LazyImage]:
     """The most tiles that stay legible within the budget; or, if no picture fits, the most lines."""
+    may_show = call.mode != "text" and fits(call, compose(Listing([], 0)), SMALLEST_SHEET)
     lines_only = None
     for count in TILE_COUNTS:
         choice = choose(moments, span.start_us, span.end_us, count)
         tiles = [_fetch(call, span, moment) for moment in sorted(choice.moments, key=span.time_of)]
         draft = compose(Listing([tile.entry for tile in tiles], choice.left_out))
-        if call.mode != "text" and fits(call, draft, SMALLEST_SHEET):
+        if may_show and fits(call, draft, SMALLEST_SHEET):
             listing, image = _laid_out(tiles, choice.left_out, partial(fits, call, draft))
             if not image.shrunk or count == 1:
                 return listing, image
@@ -45,8 +46,8 @@ def best_sheet(call: Call, span: ReplayRange, moments: list[Moment], compose: Co
             listing, image = _laid_out(tiles, choice.left_out, lambda size: True)  # Fitting drops it, and says why.
             if not image.shrunk and cost_without_picture(call, replace(draft, image=image)) <= call.budget:
                 lines_only = listing, image
-                if call.mode == "text" or not fits(call, compose(Listing(listing.entries[:1], 0)), SMALLEST_SHEET):
-                    break
+        if lines_only and not may_show:
+            break
     return lines_only or (listing, image)
 
 
