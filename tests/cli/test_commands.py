@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import select
 import shutil
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.helpers import ORIEL, numbered, oriel
+from tests.support.helpers import ORIEL, eventually, numbered, oriel
 from tests.support.rigs import need
 
 ROOT = Path(__file__).parents[2]
@@ -47,11 +48,18 @@ def test_an_option_beats_the_environment_which_beats_the_file(home, recorder):
 def test_a_terminal_gets_a_live_status_line():
     reader, terminal = pty.openpty()
     with subprocess.Popen([*ORIEL, "record", "demo"], stderr=terminal, env=os.environ | {"TERM": "xterm"}) as process:
-        shown = b""
-        while b"0 dropped" not in shown:
-            shown += os.read(reader, 4096)
+        shown = bytearray()
+
+        def status_shown():
+            if select.select([reader], [], [], 0)[0]:
+                shown.extend(os.read(reader, 4096))
+            return b"0 dropped" in shown
+
+        try:
+            eventually(status_shown)
+        finally:
+            process.terminate()
         assert b"Stopped" not in shown
-        process.terminate()
     assert process.returncode == 0
     os.close(reader)
     os.close(terminal)

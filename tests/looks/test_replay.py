@@ -9,10 +9,10 @@ import pytest
 
 from oriel import Eyes
 from oriel.base.geometry import Box, Size
+from tests.change.test_detector import SIZE, blank, toast, written
 from tests.support.helpers import mounted, oriel, pixels
 from tests.support.planted.backgrounds import Desk, World
 from tests.support.planted.clips import encode
-from tests.test_change import SIZE, blank, toast, written
 
 PAGE = Desk(Random(3), SIZE, 1, seconds=0)(0)
 

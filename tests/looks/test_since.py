@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from oriel import Eyes, OrielError, Recorder
+from tests.change.test_detector import blank, toast, written
+from tests.looks.test_replay import PAGE, flash, play, red
 from tests.support.clock import ManualClock
 from tests.support.helpers import oriel, pixels
 from tests.support.rigs import eventually
-from tests.test_change import blank, toast, written
-from tests.test_replay import PAGE, flash, play, red
 
 
 def test_an_unchanged_screen_costs_a_line_and_one_character_brings_the_picture(recorder, eyes):

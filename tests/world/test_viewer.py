@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from oriel.world import Block
 from tests.support.worlds import FEET, ORE, PALETTE, TORCH, room
-from tests.test_viewer import MARKUP, browser, page, viewing  # noqa: F401  Fixtures.
+from tests.viewer.test_viewer import MARKUP, browser, page, viewing  # noqa: F401  Fixtures.
 
 
 def brightness(cell):
