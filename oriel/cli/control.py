@@ -17,13 +17,13 @@ def run(options: Namespace) -> None:
     # The switches are plain files, so they work whatever state the databases are in.
     with storage_errors(options.home):
         if options.command == "pause":
-            flags.turn(options.home, "paused", on=True)
+            flags.set_flag(options.home, "paused", on=True)
             print("Paused. Nothing is captured until `oriel resume`.")
         elif options.command == "resume":
             flags.resume(options.home)
             print("Resumed.")
         else:
-            flags.turn(options.home, "stopped", on=True)
+            flags.set_flag(options.home, "stopped", on=True)
             names = ", ".join(_stop(options.home))
             print(f"Stopped {names}." if names else "Nothing was being recorded.", end=" ")
             print("No server will record until `oriel record` or `oriel resume`.")

@@ -15,7 +15,7 @@ from oriel.looks.select import select_session
 from oriel.recognize.ocr import is_installed, load_ocr, spare_threads
 from oriel.recognize.ocr_schedule import follow_recording, read_onward
 from oriel.recognize.reader import Reader
-from oriel.recognize.speech import hear_import, load_transcriber
+from oriel.recognize.speech import load_transcriber, transcribe_import
 from oriel.settings import load_settings
 from oriel.store.audit import FOREVER_US
 from oriel.store.events import sessions_with_unread
@@ -45,7 +45,7 @@ def run(options: Namespace) -> None:
             session = select_session(user_context(store), number)
             print(f"Reading session {session.id}.", file=sys.stderr)
             for deck in session.decks:
-                hear_import(store, deck.id, transcriber, lambda: False)
+                transcribe_import(store, deck.id, transcriber, lambda: False)
                 if is_installed() or not can_transcribe():  # With neither extra, this says what to install.
                     detect_window(store, deck, 0, session.end_us)
                     read_onward(reader, deck, 0, session.end_us)

@@ -30,7 +30,7 @@ def run(options: Namespace) -> None:
             signal.signal(getattr(signal, name), signal.default_int_handler)
     share_heap()
     recorder = Recorder(sources, home=options.home, fps=options.fps, read_text=options.read_text)
-    flags.turn(options.home, "stopped", on=False)
+    flags.set_flag(options.home, "stopped", on=False)
     started = time.monotonic()
     with recorder, suppress(KeyboardInterrupt):
         _say(f"Recording into {options.home}. Stop with Ctrl-C or `oriel stop`.\n{recorder.settings.limits()}")

@@ -28,7 +28,7 @@ class Entry(TypedDict):
     env: dict[str, str]
 
 
-def entry_for(client: "Client" | None, home: Path, settings: Settings) -> Entry:
+def entry_for(client: "Client | None", home: Path, settings: Settings) -> Entry:
     # Clients start servers in the user's project, whose modules -P keeps from standing in for Oriel's.
     args = ["-P", "-m", "oriel", "serve", "--record", "--model", settings.model, "--mode", settings.mode]
     if client and client.coding:
@@ -54,7 +54,7 @@ def screen_trouble() -> str | None:
     return None
 
 
-def _display_variables(client: "Client" | None) -> tuple[str, ...]:
+def _display_variables(client: "Client | None") -> tuple[str, ...]:
     """Many desktops rename the XAUTHORITY file at each login, so it is written only where it is needed."""
     if not screen_trouble() and desktop_kind() == "Wayland":
         return _SESSION

@@ -11,8 +11,8 @@ from oriel.looks.ready import detect_moments
 from oriel.recognize import ocr
 from oriel.recognize.ocr_schedule import read_evenly, read_onward
 from oriel.recognize.reader import Reader
-from oriel.recognize.speech import hear_import, load_transcriber
-from oriel.store.events import EventKind, Unread, log_happenings, unread_of
+from oriel.recognize.speech import load_transcriber, transcribe_import
+from oriel.store.events import EventKind, Unread, log_gaps_and_moments, unread_of
 from oriel.store.moments import REACH_US, next_undetected
 from oriel.store.sessions import Deck, Session
 
@@ -44,7 +44,7 @@ def index_pending(call: Call, session: Session, floor_us: int = 0, reached_us: i
     # A recording's moments are found in order, so those long before the time reached were logged on the way there.
     logged_us = max(floor_us, reached_us or 0) if session.kind == "recorded" else floor_us
     for deck in session.decks:
-        log_happenings(call.store, deck.id, kinds, logged_us - REACH_US)
+        log_gaps_and_moments(call.store, deck.id, kinds, logged_us - REACH_US)
     return notes
 
 
@@ -57,7 +57,7 @@ def _transcribe(call: Call, deck: Deck, deadline: Deadline) -> list[str]:
     """A model that cannot be had must not cost the answer its text."""
     model, language = call.settings.speech_model, call.settings.speech_language
     try:
-        hear_import(call.store, deck.id, lambda: load_transcriber(model, language), deadline.expired)
+        transcribe_import(call.store, deck.id, lambda: load_transcriber(model, language), deadline.expired)
     except OrielError as error:
         call.sleep(0)
         if not deck.has_pictures:

@@ -15,7 +15,7 @@ from oriel.base.errors import OrielError
 from oriel.base.memory import release_freed_memory
 from oriel.base.text import quoted
 from oriel.ingest.importer import import_file
-from oriel.ingest.indexer import detect_window, unwatched
+from oriel.ingest.indexer import detect_window, pending_spans
 from oriel.ingest.opening import enforce_retention
 from oriel.ingest.original import identity_of
 from oriel.looks.context import Call
@@ -48,7 +48,7 @@ def import_if_path(call: Call, name: int | str | None) -> int | None:
 
 def detect_moments(call: Call, deck: Deck, start_us: int, end_us: int) -> None:
     """A long cached file's moments are looked for only where they are asked for."""
-    if unwatched(call.store, deck, start_us, end_us):
+    if pending_spans(call.store, deck, start_us, end_us):
         _in_time(call, (deck.id, start_us, end_us), lambda: detect_window(call.store, deck, start_us, end_us))
 
 

@@ -87,7 +87,7 @@ def _file_route(path: Path) -> Route:
 
 
 def _pause(call: Call, query: Query) -> object:
-    flags.turn(call.store.home, "paused", on=True)
+    flags.set_flag(call.store.home, "paused", on=True)
     return footage.status(call, query)
 
 

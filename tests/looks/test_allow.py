@@ -42,7 +42,7 @@ def eyes(home, videos):
 
 def column(home, sql):
     with Store(home) as store:
-        return [row[0] for row in store.index.rows(sql)]
+        return [row[0] for row in store._index.rows(sql)]
 
 
 def refusal(eyes, name):
@@ -137,7 +137,7 @@ def test_an_import_is_not_rolled_over_by_a_round_that_had_listed_it_as_cached(mo
 def test_a_cached_file_that_has_begun_to_roll_over_is_imported_anew(home, eyes, videos):
     eyes.frame(session="clip.mp4")
     with Store(home) as store:
-        store.index.run("UPDATE segments SET state = 'going'")
+        store._index.run("UPDATE segments SET state = 'going'")
         imported = import_file(store, videos / "clip.mp4")
         enforce_retention(store, limit_bytes=1, urgent=True)
     assert number_in(eyes.frame(session=imported, at=1)) == 25

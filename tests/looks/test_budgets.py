@@ -114,8 +114,8 @@ def worst(tmp_path_factory, clock):
     """Thousands of sessions, then a live one of noise, on which every note is true at once."""
     home = tmp_path_factory.mktemp("worst")
     rng = np.random.default_rng(1)
-    with Store(home) as store, store.index.transaction(), store.audit.transaction():
-        store.audit.run("UPDATE counters SET value = 99000000")
+    with Store(home) as store, store._index.transaction(), store._audit.transaction():
+        store._audit.run("UPDATE counters SET value = 99000000")
         for _ in range(3000):
             session = create_session(store, "\N{PARTY POPPER}녹화\n" * 60, "recorded", 1_800_000_000_000_000)
             for deck in range(8):
@@ -128,8 +128,8 @@ def worst(tmp_path_factory, clock):
                 recorder.push(name, np.zeros((height, width), np.uint8) if noise is None else noise, 9000 + second)
         recorder.push("late", np.zeros((9, 9), np.uint8), at=9019)
         with Store(home) as store:
-            store.index.run("UPDATE segments SET fallback = 1")
-            store.index.run("INSERT INTO drops SELECT DISTINCT deck, 9005000000, 123456 FROM segments")
+            store._index.run("UPDATE segments SET fallback = 1")
+            store._index.run("INSERT INTO drops SELECT DISTINCT deck, 9005000000, 123456 FROM segments")
         yield home
 
 

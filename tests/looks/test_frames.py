@@ -165,5 +165,5 @@ def test_a_cut_becomes_a_keyframe_and_the_frames_around_it_stay_exact(home, reco
         recorder.push("screen", frame, at=number)
     recorder.close()
     with Store(home) as store:
-        assert [row[0] for row in store.index.rows("SELECT number FROM frames WHERE number = keyframe")] == [0, 6]
+        assert [row[0] for row in store._index.rows("SELECT number FROM frames WHERE number = keyframe")] == [0, 6]
     assert [number_in(eyes.frame(at=at)) for at in (11, 5, 6, 7)] == [11, 5, 6, 7]

@@ -188,7 +188,7 @@ def test_the_background_reader_makes_a_recording_searchable(home, eyes):
     with Recorder(home=home, read_text=True) as recorder:
         recorder.push("screen", screen((10, 10, "Invoice 77120 is overdue")))
         with Store(home) as store:
-            eventually(lambda: store.index.value("SELECT 1 FROM events WHERE text != ''"))
+            eventually(lambda: store._index.value("SELECT 1 FROM events WHERE text != ''"))
     assert quotations(eyes.watch(query="77120")) == ["Invoice 77120 is overdue"]
 
 

@@ -9,6 +9,7 @@ from oriel import Eyes, OrielError, Recorder
 from oriel.base.clock import SECOND_US, wall_us
 from oriel.store.events import Event
 from oriel.store.maintenance.retention import roll_over, usage
+from oriel.store.segments import Provenance
 from oriel.store.sessions import create_session, ensure_deck
 from oriel.store.store import Store
 from oriel.store.transcripts import close_transcript, extend_transcript, keep_words, open_transcript
@@ -23,7 +24,7 @@ class Talk:
         self.store, began_us = store, wall_us() - (seconds + ago) * SECOND_US
         self.session = create_session(store, "mic", "recorded", began_us)
         self.deck = ensure_deck(store, self.session, "mic")
-        self.segment = open_transcript(store, self.deck, 0, wall_us=began_us, source="mic", fallback=0, brief=0)
+        self.segment = open_transcript(store, self.deck, 0, began_us, Provenance("mic"))
         extend_transcript(store, self.segment, seconds * SECOND_US)
         close_transcript(store, self.segment)
 

@@ -63,9 +63,9 @@ def past(tmp_path_factory):
     with Recorder(home=home) as recorder, Store(home) as store:
         for at, number in ((0, 1), (9, 1), (10, 255), (15, 255)):
             recorder.push("game", numbered(number), at=at)
-        flags.turn(home, "paused", on=True)
-        eventually(lambda: store.index.value("SELECT min(state = 'closed') FROM segments"))
-        flags.turn(home, "paused", on=False)
+        flags.set_flag(home, "paused", on=True)
+        eventually(lambda: store._index.value("SELECT min(state = 'closed') FROM segments"))
+        flags.set_flag(home, "paused", on=False)
         for at in (25, 30):
             recorder.push("game", numbered(65280), at=at)
     with Eyes(home, model="claude") as eyes:
@@ -108,7 +108,7 @@ def test_the_store_is_behind_the_token_and_the_host_checks(viewer):
 
 def test_resume_does_what_the_command_does(viewer, past):
     for switch in ("paused", "stopped"):
-        flags.turn(past, switch, on=True)
+        flags.set_flag(past, switch, on=True)
     assert not viewer.request("POST", "/api/resume").json()["paused"]
     assert not flags.is_on(past, "stopped")
 
@@ -234,10 +234,10 @@ def test_markup_from_outside_stays_text(page, home, recorder, tmp_path):
     with Eyes(home, client=MARKUP, guard=MARKUP) as eyes, Store(home) as store, viewing(home) as viewer:
         eyes.look(deck="game")
         # No command accepts such a deck name, and not every system such a file name; an index could still hold them.
-        store.index.run("UPDATE decks SET name = ? WHERE name = 'game'", MARKUP)
-        store.index.run("UPDATE writers SET name = ?1, source = ?1 || 's' WHERE name = 'game'", MARKUP)
-        store.index.run("UPDATE sessions SET name = ?1, note = ?1 WHERE id = 2", MARKUP)
-        store.audit.run("UPDATE looks SET arguments = ?", json.dumps({"query": MARKUP}))
+        store._index.run("UPDATE decks SET name = ? WHERE name = 'game'", MARKUP)
+        store._index.run("UPDATE writers SET name = ?1, source = ?1 || 's' WHERE name = 'game'", MARKUP)
+        store._index.run("UPDATE sessions SET name = ?1, note = ?1 WHERE id = 2", MARKUP)
+        store._audit.run("UPDATE looks SET arguments = ?", json.dumps({"query": MARKUP}))
 
         def assert_is_text(*selectors):
             for selector in selectors:

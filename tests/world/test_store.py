@@ -129,14 +129,14 @@ os._exit(0)"""
 def test_pause_history_and_retention_hold(recorder, eyes, home):
     recorder.push_world("world", room(), PALETTE, (2, 1, 10.5), at=0)
     seen = eyes.look().look_id
-    flags.turn(home, "paused", on=True)
+    flags.set_flag(home, "paused", on=True)
     recorder.push_world("world", room(), PALETTE, (3, 1, 10.5), at=10)
     assert body(eyes.look()) == "note: recording is paused"
     with pytest.raises(OrielError, match="cannot be checked"):
         eyes.resolve(seen, "1812")
     with Store(home) as store:
-        eventually(lambda: store.index.value("SELECT min(state = 'closed') FROM segments"))
-    flags.turn(home, "paused", on=False)
+        eventually(lambda: store._index.value("SELECT min(state = 'closed') FROM segments"))
+    flags.set_flag(home, "paused", on=False)
     recorder.push_world("world", room(), PALETTE, (4, 1, 10.5), at=100)
     assert step_at(eyes, 10) == 0
     assert "has a gap since" in eyes.frame(at=10).text

@@ -29,8 +29,8 @@ def frame(call: Call, arguments: FrameArguments) -> Draft:
         instant = select_instant(call, import_if_path(call, arguments.session), arguments.at)
         frames = _frames_at(call, instant, arguments.deck, most=2)
     frames, notes = shown_together(call, frames)
-    header = frame_header(call, instant, frames, max(one.at_us for one in frames))
-    return view_for(call, frames[0].source).frames(replace(header, notes=[*header.notes, *notes]), frames)
+    draft = show_frames(call, instant, frames, max(one.at_us for one in frames))
+    return replace(draft, notes=[*draft.notes, *notes])
 
 
 def crop(call: Call, arguments: CropArguments) -> Draft:
@@ -40,8 +40,8 @@ def crop(call: Call, arguments: CropArguments) -> Draft:
     else:
         instant = select_instant(call, import_if_path(call, arguments.session), arguments.at)
         found, region = _frames_at(call, instant, arguments.deck, most=1)[0], arguments.box
-    header = frame_header(call, instant, [found], found.at_us)
-    return view_for(call, found.source).crop(header, found, region, arguments)
+    draft = view_for(call, found.source).crop(_header(instant, [found], found.at_us), found, region, arguments)
+    return replace(draft, notes=frame_notes(call, instant, [found]))
 
 
 def panorama(call: Call, arguments: FrameArguments) -> Draft:
@@ -67,12 +67,18 @@ def target_of(call: Call, look_id: int, token: str) -> "Target":
     return view_for(call, found.source).target(look_id, found, token)
 
 
-def frame_header(call: Call, instant: Instant, frames: Sequence[Frame], at_us: int, tag: str = "") -> Draft:
-    """What an answer says of one frame or two, whatever the view. `at_us` is the time to print."""
+def show_frames(
+    call: Call, instant: Instant, frames: Sequence[Frame], at_us: int, tag: str = "", since: int | None = None
+) -> Draft:
+    """One full frame or two, for `frame` and `look`. `at_us` is the time to print."""
+    draft = view_for(call, frames[0].source).frames(_header(instant, frames, at_us, tag), frames, since)
+    return replace(draft, notes=frame_notes(call, instant, frames))  # Only now, as decoding may show damage.
+
+
+def _header(instant: Instant, frames: Sequence[Frame], at_us: int, tag: str = "") -> Draft:
     return Draft(
         _subject(frames, at_us),
         f"session {instant.session.id} at {stamp(at_us)}{tag}",
-        notes=frame_notes(call, instant, frames),
         session=instant.session.id,
         decks=[one.deck.name for one in frames],
         at_us=at_us,

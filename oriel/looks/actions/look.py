@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from oriel.base.clock import to_us
 from oriel.base.geometry import Region
-from oriel.looks.actions.frame import frame_header
+from oriel.looks.actions.frame import show_frames
 from oriel.looks.arguments import LookArguments
 from oriel.looks.context import Call
 from oriel.looks.draft import Draft
@@ -58,10 +58,9 @@ def _draft(call: Call, live: LiveFrames | None, since: int | None = None) -> Dra
     instant, frames = live.instant, live.frames
     fresh = [frame for frame in frames if lacking_since(call, frame, instant.at_us) is None]
     at_us = min(timeline.seen_us(frame) for frame in fresh or frames)
-    header = frame_header(call, instant, frames, at_us, " (now)" if fresh else "")
+    draft = show_frames(call, instant, frames, at_us, " (now)" if fresh else "", since)
     absent = [f"{shown_name(writer.name)} is absent" for writer in live.absent]
-    header = replace(header, notes=[*header.notes, *absent, *live.notes])
-    return view_for(call, frames[0].source).frames(header, frames, since)
+    return replace(draft, notes=[*draft.notes, *absent, *live.notes])
 
 
 def _baseline(call: Call, arguments: LookArguments, live: LiveFrames | None) -> _Baseline:

@@ -48,14 +48,14 @@ class WorldView:
         else:  # `region` is cut at the frame's edge, but a native box may wrap around.
             sector = sector_of(box if box and box.unit == "native" else region)
         scan = scan_at(self.call.store, frame)
-        draft = replace(
+        return replace(
             header,
             subject=f"{header.subject} native:{sector}",
             lines=[pose_words(scan.state.pose)],
             shown=[shown_frame(frame, sector)],
             extras={"box": [*sector]},
+            detail=lambda draft: Wording(self.call, scan, sector, draft).fitted(),
         )
-        return Wording(self.call, scan, sector, draft).fitted()
 
     def changes_since(self, seen: ShownFrame, frame: Frame, region: Region | None) -> list[Change]:
         return [Change(frame.at_us, "scene", seen.view)] if self._news(seen, frame, region) else []
