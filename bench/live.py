@@ -66,7 +66,7 @@ def _tools(home, video, display):
         def old_replay():
             """As of a window more than five minutes back, whose tiles a recording no longer keeps."""
             with Store(home) as store:
-                store.index.run("DELETE FROM tiles")
+                store._index.run("DELETE FROM tiles")
             for _ in range(ROUNDS):
                 with times.of("replay, older window"):
                     oriel.call("replay", at=past(20))

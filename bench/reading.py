@@ -146,7 +146,7 @@ def _fill_month(home: Path, rng: Random, known: list[str]) -> None:
                 recorder.push("screen", np.zeros((32, 32), np.uint8), at=second)
             deck = find_session(store, recorder.session, []).decks[0].id
             lines = (" ".join(rng.choices(known, cum_weights=weights, k=7)) for _ in range(DAY_SECONDS))
-            with store.index.transaction():
+            with store._index.transaction():
                 log_events(
                     store, (Event(deck, "shown", at * SECOND_US, at * SECOND_US, text) for at, text in enumerate(lines))
                 )
