@@ -63,16 +63,20 @@ def text_timeline(call: Call, span: ReplayRange, last: Frame, compose: Compose) 
 
 def captioned_sheet(call: Call, span: ReplayRange, last: Frame, compose: Compose) -> Draft:
     """A sheet whose tiles' lines also quote what they are about."""
-    listing, image = best_sheet(call, span, moments_in(call, span, last), compose)
+
+    def with_note(listing: Listing) -> Draft:
+        draft = compose(listing)
+        return replace(draft, notes=[*draft.notes, "text left out; mode=text has more"])
+
+    listing, image = best_sheet(call, span, moments_in(call, span, last), with_note)
     read, summary = _read_tiles(call, span.deck, listing.entries), compose(listing).summary
     items = [item for item in _ranked_items(read) if read[item[0]].lines != []]
 
     def draft_of(count: int) -> Draft:
         chosen, told = set(items[:count]), {number for number, _ in items[:count]}
         entries = [_quoting(one, number, chosen) if number in told else one.entry for number, one in enumerate(read)]
-        draft = compose(replace(listing, entries=entries))
-        notes = [*draft.notes, "text left out; mode=text has more"] if count < len(items) else draft.notes
-        return replace(draft, image=image, notes=notes, summary=summary)
+        draft = (with_note if count < len(items) else compose)(replace(listing, entries=entries))
+        return replace(draft, image=image, summary=summary)
 
     return draft_of(most_that_fit(call, draft_of, len(items)))
 

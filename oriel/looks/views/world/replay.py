@@ -21,7 +21,7 @@ from oriel.store.timeline import Frame
 from oriel.world.scan import Scan
 
 MOST_MOMENTS = 9
-SAMPLES = 21  # One a second in the default window.
+SAMPLES = 21  # One a second in the default range.
 
 
 def replay_walk(call: Call, span: ReplayRange, last: Frame, compose: Compose) -> Draft:
