@@ -1,0 +1,1 @@
+"""Seeded clips of a page in real Chromium, with toasts from real libraries or with lines that come and go."""
