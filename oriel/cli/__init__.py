@@ -22,7 +22,7 @@ COMMANDS = {
     "import": ("import_", "make a session of each video or still"),
     "serve": ("serve", "run the MCP server"),
     "look": ("tools", "see the live decks now"),
-    "replay": ("tools", "see the moments of a stretch of time on one sheet"),
+    "replay": ("tools", "see the moments of a window on one sheet"),
     "crop": ("tools", "see a region at full resolution"),
     "frame": ("tools", "see the exact frame at a time"),
     "sessions": ("tools", "list the sessions"),
