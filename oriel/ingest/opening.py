@@ -13,7 +13,6 @@ from oriel.store.maintenance.salvage import settle_segments
 from oriel.store.store import Store, storage_errors
 
 RETENTION_SECONDS = 60
-ROUND_SECONDS = RETENTION_SECONDS  # TRANSITIONAL
 QUICK_REBUILD_BYTES = 30_000_000  # Some twenty minutes of desk work, which takes about ten seconds.
 
 

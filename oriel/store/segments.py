@@ -135,11 +135,3 @@ def frames_where(store: Store, segment: int, condition: str, *values: object) ->
     """For the store's own modules, as `condition` is SQL."""
     sql = f"SELECT {', '.join(FrameRow._fields)} FROM frames WHERE segment = ? AND {condition}"
     return [FrameRow(*row) for row in store._index.rows(sql, segment, *values)]
-
-
-def __getattr__(name: str) -> Any:  # TRANSITIONAL
-    if name != "Encoder":
-        raise AttributeError(name)
-    from oriel.store.encoder import Encoder
-
-    return Encoder

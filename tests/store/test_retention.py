@@ -68,7 +68,7 @@ def test_what_a_server_recorded_lasts_a_day_even_with_no_recorder_running(home, 
     own, served, kept = record(home, 2), record(home, 2, brief=True), record(home, 2, brief=True)
     oriel("keep", "--session", kept)
     now_us = clock.wall_us()
-    monkeypatch.setattr("oriel.ingest.opening.ROUND_SECONDS", 0)
+    monkeypatch.setattr("oriel.ingest.opening.RETENTION_SECONDS", 0)
     monkeypatch.setattr(clock, "wall_us", lambda: now_us + 23 * HOUR_US)
     assert listed(home) == [kept, served, own]
     monkeypatch.setattr(clock, "wall_us", lambda: now_us + 24 * HOUR_US)

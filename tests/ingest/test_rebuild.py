@@ -1,0 +1,47 @@
+"""A rebuilt index has the changes and moments that were found live, as nearly as lossy footage allows."""
+
+from collections import Counter
+
+from oriel import Recorder
+from oriel.base.clock import SECOND_US
+from oriel.capture.demo.canvas import Canvas
+from oriel.capture.demo.desktop import SIZE, scene_at
+from oriel.ingest.opening import open_store
+from oriel.store.moments import changes_until, moments_begun
+from oriel.store.sessions import find_session
+
+
+def detections(home):
+    """The frames with news, and the moments."""
+    with open_store(home) as store:
+        (deck,) = find_session(store, 1, []).decks
+        changes = {(change.at_us, change.kind) for change in changes_until(store, deck.id, deck.end_us)}
+        return changes, moments_begun(store, deck.id, 0, deck.end_us)
+
+
+def clear(moments):
+    return Counter((one.kind, one.began_us, one.shown_us) for one in moments if one.weight > 0.5)
+
+
+def beginnings(moments):
+    return Counter((one.kind, one.began_us) for one in moments if one.weight)
+
+
+def test_a_rebuild_finds_what_was_found_live_in_desk_work_that_spans_segments(home, monkeypatch):
+    monkeypatch.setattr("oriel.record.writer.SEGMENT_US", 4 * SECOND_US)
+    canvas = Canvas(SIZE)
+    with Recorder(home=home) as recorder:
+        for tenth in range(110):
+            canvas.show(scene_at(tenth / 10))
+            recorder.push("screen", canvas.pixels[..., 2::-1], at=tenth / 10)
+    assert len([*home.glob("footage/1/*.nut")]) == 3
+    changes, moments = detections(home)
+    assert len(changes) > 30
+    assert clear(moments).total() > 3
+    (home / "index.db").unlink()
+    rebuilt_changes, rebuilt_moments = detections(home)
+    assert rebuilt_changes == changes
+    assert clear(rebuilt_moments) == clear(moments)
+    # The codec's noise can make or break a faint one, or change which of its frames seems best.
+    live, rebuilt = beginnings(moments), beginnings(rebuilt_moments)
+    assert ((live - rebuilt) + (rebuilt - live)).total() <= live.total() // 10
