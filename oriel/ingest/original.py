@@ -17,6 +17,8 @@ from oriel.base.text import quoted
 
 LONGEST_NAME_TOKENS = 200
 PIECE_BYTES = 1 << 22
+_MATROSKA_SEGMENT = bytes.fromhex("18538067")
+_TRANSPORT_PACKET_BYTES = (188, 192, 204)
 
 
 @dataclass(frozen=True)
@@ -80,10 +82,6 @@ def opened(path: Path) -> Iterator[Original]:
     with file:
         status = os.fstat(file.fileno())
         yield Original(path, file, status.st_size, identity_of(status))
-
-
-_MATROSKA_SEGMENT = bytes.fromhex("18538067")
-_TRANSPORT_PACKET_BYTES = (188, 192, 204)
 
 
 def ends_early(original: Original, format_name: str) -> bool:

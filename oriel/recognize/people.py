@@ -26,6 +26,10 @@ MOST_PIECES = 12
 Detector = Callable[[Pixels], float]
 """The best chance that something in an RGB picture is a person."""
 log = logging.getLogger(__name__)
+WINDOW = 9
+LEAST_CONTRAST = 12  # In levels of grey. Below it is JPEG's noise.
+MOST_BACKGROUND = 0.4
+PATCH, LEAST_SHADED = 21, 0.5
 
 
 class Verdict(NamedTuple):
@@ -107,12 +111,8 @@ def _downloaded() -> Path:
         ) from None
 
 
-WINDOW = 9
-LEAST_CONTRAST = 12  # In levels of grey. Below it is JPEG's noise.
 # Print is drawn on a background, so much of any window lies at its darkest or its lightest level.
-MOST_BACKGROUND = 0.4
 # Half of some square this wide is shaded in a dim webcam picture of 24x18, and seldom in text; see bench/people.py.
-PATCH, LEAST_SHADED = 21, 0.5
 
 
 def photo_regions(rgb: Pixels) -> list[Box]:

@@ -17,6 +17,11 @@ from oriel.store.timeline import Frame
 
 SideData = dict[str, str]
 """What a container hands a decoder beside a packet, such as a palette: hex, by FFmpeg's name for it."""
+MOST_THREADS = 4  # Each frame thread holds a picture and its tables.
+WARM_AREA = 2560 * 1440  # A file's decoder holds a dozen pictures: past this size, too much to keep.
+LATEST_PACKETS = 64  # No picture comes out this many packets after its own went in.
+_RESET_BY_FLUSH = ("h264", "hevc", "vp8", "vp9")
+Packets = Callable[[int], Iterable[Packet]]
 
 
 @dataclass(frozen=True)
@@ -76,12 +81,6 @@ class Codec:
         return {kind: content for side in earlier for kind, content in side.items()}
 
 
-MOST_THREADS = 4  # Each frame thread holds a picture and its tables.
-WARM_AREA = 2560 * 1440  # A file's decoder holds a dozen pictures: past this size, too much to keep.
-LATEST_PACKETS = 64  # No picture comes out this many packets after its own went in.
-_RESET_BY_FLUSH = ("h264", "hevc", "vp8", "vp9")
-
-
 class Packet(NamedTuple):
     """A packet on its way to a decoder."""
 
@@ -89,9 +88,6 @@ class Packet(NamedTuple):
     at_us: int | None
     key: bool
     data: bytes
-
-
-Packets = Callable[[int], Iterable[Packet]]
 
 
 class Decoder:

@@ -1,4 +1,4 @@
-"""Keeping and finding what change detection found: changes, moments and their tiles; and where it has yet to run."""
+"""Changes, moments and their tiles, and the stretches of cached files in which they are still to be looked for."""
 
 import sqlite3
 
