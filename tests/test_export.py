@@ -50,7 +50,7 @@ def store(tmp_path_factory):
             recorder.push("game", numbered(number, (321, 181)), at=at)
         recorder.push("side", numbered(9), at=31)
         flags.set_flag(home, "paused", on=True)
-        eventually(lambda: opened.index.value("SELECT min(state = 'closed') FROM segments"))
+        eventually(lambda: opened._index.value("SELECT min(state = 'closed') FROM segments"))
         flags.set_flag(home, "paused", on=False)
         recorder.push("game", numbered(4, (160, 90)), at=40)
         for at in (42, 43):

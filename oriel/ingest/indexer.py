@@ -67,9 +67,6 @@ def pending_spans(store: Store, deck: Deck, start_us: int, end_us: int) -> list[
     return moments.undetected_within(store, deck.id, start_us - MARGIN_US, end_us + 1)
 
 
-unwatched = pending_spans  # TRANSITIONAL
-
-
 def detect_window(store: Store, deck: Deck, start_us: int, end_us: int) -> None:
     """Find the moments of a window of a skimmed file, where that has not been done yet."""
     with locks.hold(store.detection_lock(deck.session)):

@@ -17,7 +17,7 @@ RECENT_US = 120 * SECOND_US
 
 def read_onward(reader: Reader, deck: Deck, start_us: int, end_us: int) -> None:
     """In time order, which is the cheapest: each frame differs little from the one before."""
-    while not reader.tired() and (moment := next_unread(reader.store, deck.id, start_us, end_us)):
+    while not reader.expired() and (moment := next_unread(reader.store, deck.id, start_us, end_us)):
         if not reader.catch_up(deck, moment):
             start_us = moment.shown_us + 1
 
@@ -25,7 +25,7 @@ def read_onward(reader: Reader, deck: Deck, start_us: int, end_us: int) -> None:
 def read_evenly(reader: Reader, deck: Deck, start_us: int, end_us: int) -> None:
     """By halves, so that however soon time runs out, what has been read is spread over the whole stretch."""
     stretches = deque([(start_us, end_us)])
-    while stretches and not reader.tired():
+    while stretches and not reader.expired():
         left, right = stretches.popleft()
         middle = (left + right) // 2
         moment = next_unread(reader.store, deck.id, middle, right) or next_unread(reader.store, deck.id, left, middle)

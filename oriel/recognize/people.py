@@ -26,9 +26,12 @@ MOST_PIECES = 12
 Detector = Callable[[Pixels], float]
 """The best chance that something in an RGB picture is a person."""
 log = logging.getLogger(__name__)
+
 WINDOW = 9
 LEAST_CONTRAST = 12  # In levels of grey. Below it is JPEG's noise.
+# Print is drawn on a background, so much of any window lies at its darkest or its lightest level.
 MOST_BACKGROUND = 0.4
+# Half of some square this wide is shaded in a dim webcam picture of 24x18, and seldom in text; see bench/people.py.
 PATCH, LEAST_SHADED = 21, 0.5
 
 
@@ -109,10 +112,6 @@ def _downloaded() -> Path:
             f"{MODEL} could not be downloaded ({type(error).__name__}). Try again, or put its {WEIGHTS_FILE} in a "
             "folder and name that as people_model in oriel.toml."
         ) from None
-
-
-# Print is drawn on a background, so much of any window lies at its darkest or its lightest level.
-# Half of some square this wide is shaded in a dim webcam picture of 24x18, and seldom in text; see bench/people.py.
 
 
 def photo_regions(rgb: Pixels) -> list[Box]:

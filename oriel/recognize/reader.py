@@ -28,19 +28,19 @@ class Reader:
     footage: Footage
     ocr: Callable[[], Ocr]
     """Loads the networks, which text that is already in the store does not need."""
-    tired: Callable[[], bool]
+    expired: Callable[[], bool]
     """Whether the deadline has passed, so that the rest is left unread."""
 
     def page(self, frame: Frame, wanted: Box, *, flash: bool = False) -> Page:
         """The frame's text, with all of `wanted` read unless time ran out."""
         near = nearest_page(self.store, frame.deck, frame.at_us)
-        if near and near.at_us == frame.at_us and (not near.unread_in(wanted) or self.tired()):
+        if near and near.at_us == frame.at_us and (not near.unread_in(wanted) or self.expired()):
             return near
         earlier = self._picture_at(frame.deck, near.at_us) if near else None
         reading = IncrementalOcr(
             self.footage.picture(frame), frame.at_us, (near, earlier) if near and earlier else None
         )
-        reading.read(wanted, self.ocr, self.tired)
+        reading.read(wanted, self.ocr, self.expired)
         page = reading.page()
         # On a full disk, the answer matters more than the cache.
         with ignoring_failed_writes(), self.store.transaction():
@@ -52,7 +52,7 @@ class Reader:
     def moment(self, frame: Frame, moment: Moment) -> list[Line] | None:
         """The lines in a moment's box, or None if time ran out."""
         near, flash = nearest_page(self.store, frame.deck, frame.at_us), moment.kind == "flash"
-        if self.tired() and not (near and near.at_us == frame.at_us):
+        if self.expired() and not (near and near.at_us == frame.at_us):
             return None
         page = self.page(frame, moment.box, flash=flash)
         if page.unread_in(moment.box):

@@ -129,6 +129,3 @@ def _transcribe_block(store: Store, sound: PendingSound, transcriber: Callable[[
     # No model is fetched for music.
     said = transcriber().transcribe(samples, sound.start_us) if speech_in(samples) else []
     keep_transcribed(store, sound, [Event(sound.deck, "said", *one) for one in said], reached_us)
-
-
-hear_import = transcribe_import  # TRANSITIONAL

@@ -21,7 +21,6 @@ MOST_THREADS = 4  # Each frame thread holds a picture and its tables.
 WARM_AREA = 2560 * 1440  # A file's decoder holds a dozen pictures: past this size, too much to keep.
 LATEST_PACKETS = 64  # No picture comes out this many packets after its own went in.
 _RESET_BY_FLUSH = ("h264", "hevc", "vp8", "vp9")
-Packets = Callable[[int], Iterable[Packet]]
 
 
 @dataclass(frozen=True)
@@ -88,6 +87,9 @@ class Packet(NamedTuple):
     at_us: int | None
     key: bool
     data: bytes
+
+
+Packets = Callable[[int], Iterable[Packet]]
 
 
 class Decoder:

@@ -166,8 +166,5 @@ def _phrases(query: str) -> str:
     return " ".join(f'"{phrase}"' for phrase in phrases)
 
 
-log_happenings = log_gaps_and_moments  # TRANSITIONAL
-
-
 def _event(row: sqlite3.Row) -> Event:
     return Event(*(row[name] for name in Event._fields))

@@ -26,6 +26,3 @@ def resume(home: Path) -> None:
     """End a pause, and let servers record again."""
     set_flag(home, "paused", on=False)
     set_flag(home, "stopped", on=False)
-
-
-turn = set_flag  # TRANSITIONAL

@@ -31,7 +31,6 @@ class Store:
                 flags.set_flag(home, "unindexed", on=True)
             self._index = Database(home / "index.db", schema.INDEX)
             weakref.finalize(self, self._index.close)
-        self.index, self.audit = self._index, self._audit  # TRANSITIONAL
 
     def next_id(self, counter: Literal["look", "session"]) -> int:
         """Safe from a power cut after the audit log's next durable commit."""

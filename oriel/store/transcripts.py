@@ -39,11 +39,8 @@ def transcript_path(segment: Segment) -> Path:
     return segment.path.with_suffix(SUFFIX)
 
 
-def open_transcript(
-    store: Store, deck: int, start_us: int, wall_us: int, provenance: Provenance | None = None, **old: Any
-) -> int:
+def open_transcript(store: Store, deck: int, start_us: int, wall_us: int, provenance: Provenance) -> int:
     """Begin a segment with no pictures, and return its id."""
-    provenance = provenance or Provenance(**old)  # TRANSITIONAL
     segment, path, about = open_segment(store, deck, start_us, wall_us, provenance, NO_CODEC, SUFFIX)
     fields = {"start_us": start_us, "end_us": start_us, "wall_us": wall_us, **asdict(provenance)}
     append(path, [{**about, "segment": fields}])

@@ -24,7 +24,9 @@ def old(request, home):
 
 def layout(home):
     with Store(home) as store:
-        return [{*map(tuple, each.rows("SELECT name, sql FROM sqlite_master"))} for each in (store.index, store.audit)]
+        return [
+            {*map(tuple, each.rows("SELECT name, sql FROM sqlite_master"))} for each in (store._index, store._audit)
+        ]
 
 
 def test_todays_format_has_an_archive():

@@ -50,10 +50,3 @@ def _footage_problems(store: Store) -> Iterator[str]:
                 yield f"{about}: {damaged} frames of {path} are damaged."
         except FileNotFoundError:
             yield f"{about}: {path} is missing."
-
-
-def check_store(home: Path, report: Callable[[str], None]) -> list[str]:
-    """Until its callers import it from `oriel.ingest.rebuild`."""
-    from oriel.ingest import rebuild
-
-    return rebuild.check_store(home, report)
