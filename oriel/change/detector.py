@@ -2,7 +2,6 @@
 
 from functools import reduce
 
-from oriel.base.clock import to_us
 from oriel.base.geometry import Box
 from oriel.change.activity import Activity
 from oriel.change.collector import MomentCollector
@@ -10,10 +9,10 @@ from oriel.change.diff import Differ, Sample
 from oriel.change.messages import Messages
 from oriel.change.moment import Change, Detections
 from oriel.change.noise import NoiseFilter
+from oriel.change.sampler import SAMPLE_US, Sampler
 from oriel.change.scenes import Scenes
 from oriel.picture.planes import Picture
 
-SAMPLE_US = to_us(0.085)  # Frames that come faster are skipped. At 10 fps none is, and a 0.3 s flash is seen thrice.
 SKIPPED_AREA = 100_000  # An exact frame with less damage is cheap, and is never skipped.
 
 
@@ -24,8 +23,9 @@ class ChangeDetector:
         self._exact = exact
         self._collector = MomentCollector()
         self._run: _Stages | None = None
-        self._skipped: tuple[Sample, Box] | None = None
-        self._next_us = 0
+        self._sampler: Sampler[Sample] = Sampler()
+        self._damage: Box | None = None
+        """Since the last sample."""
         self._due_us: int | None = None
 
     def see(self, picture: Picture, at_us: int, damage: Box | None = None) -> Detections:
@@ -37,12 +37,11 @@ class ChangeDetector:
         if self._run is None:
             self._collector.note(Change(at_us, "scene", whole))
             self._run = _Stages(self._collector, sample, self._exact)
-            self._next_us = at_us + SAMPLE_US
+            self._sampler = Sampler(due_us=at_us + SAMPLE_US)
         elif damage.area:
-            if self._skipped and at_us - self._skipped[0].at_us >= SAMPLE_US:
-                self._catch_up()  # It stayed long enough to count.
-            self._skipped = sample, damage.union(self._skipped[1]) if self._skipped else damage
-            if self._exact and at_us < self._next_us:
+            self._examine(self._sampler.hold(sample, at_us))
+            self._damage = damage.union(self._damage) if self._damage else damage
+            if self._exact and at_us < self._sampler.due_us:
                 self._flush_early(damage, at_us)
         return self._advance(at_us, force=True)
 
@@ -60,24 +59,23 @@ class ChangeDetector:
         if self._run and damage.area >= SKIPPED_AREA and self._run.large_change:
             self._collector.note(Change(at_us, "motion", damage))
         else:
-            self._next_us = at_us
+            self._sampler.due_us = at_us
 
     def _advance(self, at_us: int, force: bool) -> Detections:
-        if self._skipped and at_us >= self._next_us:
-            self._catch_up()
+        if due := self._sampler.take_if_due(at_us):
+            self._examine(due)
             force = True
-        if self._run and not self._skipped and (force or (self._due_us is not None and at_us >= self._due_us)):
+        if self._run and not self._sampler.held and (force or (self._due_us is not None and at_us >= self._due_us)):
             self._due_us = self._run.settle(at_us)
         return self._collector.hand_over()
 
-    def _catch_up(self) -> None:
-        if self._run and self._skipped:
-            self._run.see(*self._skipped)
-            self._next_us = self._skipped[0].at_us + SAMPLE_US
-        self._skipped = None
+    def _examine(self, sampled: tuple[Sample, int] | None) -> None:
+        if self._run and sampled and self._damage:
+            self._run.see(sampled[0], self._damage)
+            self._damage = None
 
     def _end(self, at_us: int) -> None:
-        self._catch_up()
+        self._examine(self._sampler.take())
         if self._run:
             self._run.finish(at_us)
         self._run = None

@@ -13,8 +13,9 @@ import av
 
 from oriel.base.clock import SECOND_US
 from oriel.base.geometry import Box
-from oriel.change.detector import SAMPLE_US, ChangeDetector
+from oriel.change.detector import ChangeDetector
 from oriel.change.moment import Change, Detections
+from oriel.change.sampler import Sampler
 from oriel.picture.planes import Picture
 from oriel.store import locks, moments, timeline
 from oriel.store.codec import Codec, Decoder
@@ -117,16 +118,8 @@ def _ahead(pictures: Iterator[tuple[Picture, int]]) -> Iterator[tuple[Picture, i
 
 def _sampled(frames: Iterable[Timed]) -> Iterator[Timed]:
     """Leaves out what the detector would skip, before it is turned, scaled or tone-mapped for nothing."""
-    skipped: Timed | None = None
-    due_us = 0
+    sampler: Sampler[av.VideoFrame] = Sampler()
     for frame, at_us in frames:
-        if skipped and at_us - skipped[1] >= SAMPLE_US:
-            yield skipped
-        skipped = None
-        if at_us >= due_us:
-            due_us = at_us + SAMPLE_US
-            yield frame, at_us
-        else:
-            skipped = frame, at_us
-    if skipped:
-        yield skipped
+        yield from filter(None, (sampler.hold(frame, at_us), sampler.take_if_due(at_us)))
+    if last := sampler.take():
+        yield last
