@@ -49,7 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         options = build_parser(words).parse_args(words)
         options.home = find_home(getattr(options, "home", None))
-        import_module(f"oriel.cli.{COMMANDS[options.command][0]}").run(options)
+        _run(options)
     except OrielError as error:
         print(f"oriel: {error}", file=sys.stderr)
         return 1
@@ -59,6 +59,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it once more at exit.
         return 141
     return 0
+
+
+def _run(options: argparse.Namespace) -> None:
+    """Opening a store expires its footage. This sees to the commands that may never open it."""
+    if options.command in ("serve", "view"):
+        from oriel.ingest.opening import keep_expiring
+
+        keep_expiring(options.home)
+    import_module(f"oriel.cli.{COMMANDS[options.command][0]}").run(options)
+    if options.command in ("pause", "resume", "stop", "check", "doctor"):
+        from oriel.ingest.opening import expire_once
+
+        expire_once(options.home)
 
 
 def build_parser(words: Sequence[str]) -> argparse.ArgumentParser:

@@ -6,7 +6,7 @@ least lately shown goes first. A removal is written before anything is erased, a
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -16,6 +16,9 @@ from oriel.base.geometry import Box, Size
 from oriel.store.store import Store
 
 FOREVER_US = 2**62
+NOT_FORGOTTEN = "json_extract(meta, '$.forgotten') IS NULL"
+Limit = Callable[[], int | None]
+"""The bytes allowed at this moment, or None if that is not known."""
 
 
 @dataclass(frozen=True)
@@ -96,14 +99,15 @@ def is_removed(store: Store, session: int, deck: str, start_us: int, end_us: int
     return bool(store._audit.value(sql, session, deck, start_us, end_us))
 
 
-def record_look(store: Store, look: Look, jpeg: bytes | None, picture_limit: int) -> None:
+def record_look(store: Store, look: Look, jpeg: bytes | None, picture_limit: Limit | int) -> None:
+    limit = picture_limit if callable(picture_limit) else lambda: picture_limit
     with store._audit.transaction(durable=True):
         # Checked here, in the transaction, so that no answer in progress can outlive a `forget`.
         removals = removals_of(store, look.meta["session"])
         shown = any(removal.covers(panel.deck, panel.at_us) for removal in removals for panel in look.panels)
         if shown or any(is_removed(store, *quote) for quote in look.quotes):
             raise OrielError("The user has just had this footage forgotten. Ask again.")
-        sha256 = keep_picture(store, jpeg, look.meta["look_id"], picture_limit) if jpeg else None
+        sha256 = keep_picture(store, jpeg, look.meta["look_id"], limit) if jpeg else None
         store._audit.insert(
             "looks",
             id=look.meta["look_id"],
@@ -189,17 +193,17 @@ def total_spend(store: Store) -> tuple[int, int]:
     return looks, int(tokens)
 
 
-def keep_picture(store: Store, jpeg: bytes, look_id: int, limit_bytes: int) -> str:
-    """Returns its hash."""
+def keep_picture(store: Store, jpeg: bytes, look_id: int, limit: Limit) -> str:
+    """Returns its hash. The limit is asked before each removal, since the user may be editing it."""
     sha256 = hashlib.sha256(jpeg).hexdigest()
     with store._audit.transaction():
         if store._audit.value("UPDATE pictures SET last_look = ? WHERE sha256 = ? RETURNING id", look_id, sha256):
             return sha256
         held = store.counter("picture_bytes")
         # On a disk that is nearly full, the buffer stops growing.
-        room = min(limit_bytes, held + max(0, store.spare_bytes())) - len(jpeg)
+        room = held + max(0, store.spare_bytes())
         sql = "SELECT sha256 FROM pictures WHERE NOT kept ORDER BY last_look LIMIT 1"
-        while held > room and (oldest := store._audit.value(sql)):
+        while held + len(jpeg) > min(room, limit() or room) and (oldest := store._audit.value(sql)):
             held -= remove_picture(store, oldest)
         picture = store._audit.insert("pictures", sha256=sha256, bytes=len(jpeg), last_look=look_id)
         store._audit.insert("jpegs", picture=picture, jpeg=jpeg)

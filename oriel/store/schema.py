@@ -158,6 +158,9 @@ INDEX = [
     -- An imported file whose sound is kept, from this time on, until it has been transcribed.
     CREATE TABLE unheard (deck INTEGER PRIMARY KEY REFERENCES decks ON DELETE CASCADE, start_us INTEGER NOT NULL);
     """,
+    """
+    CREATE INDEX segments_brief ON segments (wall_us) WHERE brief;
+    """,
 ]
 
 AUDIT = [
@@ -212,5 +215,16 @@ AUDIT = [
         done INTEGER NOT NULL DEFAULT 0
     );
     CREATE INDEX removals_by_session ON removals (session);
+    """,
+    """
+    -- A picture is kept while any of its looks is. Format 1 marked only the picture, so each look of it inherits that.
+    CREATE TABLE kept_looks (look INTEGER PRIMARY KEY);
+    CREATE INDEX looks_by_picture ON looks (sha256) WHERE sha256 IS NOT NULL;
+    INSERT INTO kept_looks SELECT looks.id FROM pictures JOIN looks USING (sha256)
+        WHERE kept AND json_extract(meta, '$.forgotten') IS NULL;
+    -- Looks that the user had forgotten, until they have been erased.
+    CREATE TABLE look_removals (look INTEGER PRIMARY KEY);
+    -- The wall clock at each recorded session's time 0, so that its looks can be placed once its footage has gone.
+    CREATE TABLE starts (session INTEGER PRIMARY KEY, started_us INTEGER NOT NULL);
     """,
 ]

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from oriel.base import clock
@@ -10,6 +10,8 @@ from oriel.store.store import Store
 from oriel.store.writers import Writer, live_session_id
 
 SessionKind = Literal["recorded", "imported", "cached"]
+BRIEF_US = 24 * 3600 * clock.SECOND_US
+"""How long footage lasts that a server started."""
 NO_CODEC = ""
 """Of a segment that holds words and no frames."""
 
@@ -72,6 +74,8 @@ def create_session(
         number = store.next_id("session")
         while store.session_folder(number).exists() or session_exists(store, number):
             number = store.next_id("session")  # The counter was lost with the audit log.
+        if kind == "recorded":
+            store._audit.run("INSERT OR REPLACE INTO starts VALUES (?, ?)", number, started_us)
     return store._index.insert(
         "sessions",
         id=number,
@@ -103,6 +107,10 @@ def restore_deck(store: Store, about: Mapping[str, Any]) -> int:
 def session_exists(store: Store, number: int) -> bool:
     """Ready or not."""
     return bool(store._index.value("SELECT 1 FROM sessions WHERE id = ?", number))
+
+
+def kept_sessions(store: Store) -> list[int]:
+    return [row[0] for row in store._audit.rows("SELECT session FROM kept")]
 
 
 def find_session(store: Store, number: int, writers: list[Writer]) -> Session | None:
@@ -194,7 +202,22 @@ def _session(store: Store, row: sqlite3.Row, writers: list[Writer]) -> Session:
             row["id"],
         )
     ]
+    expiry_us = store.clock.wall_us() - BRIEF_US
+    if row["kind"] == "recorded" and row["started_us"] < expiry_us and row["id"] not in kept_sessions(store):
+        decks = [_unexpired(store, deck, expiry_us) for deck in decks]
     end_us = max((deck.end_us for deck in decks), default=0)
     if writing:
         end_us = max(end_us, clock.whole_ms(store.clock.steady_us() - row["origin_us"]))
     return Session(row["id"], row["name"], row["kind"], row["started_us"], end_us, bool(writing), decks, row["note"])
+
+
+def _unexpired(store: Store, deck: Deck, expiry_us: int) -> Deck:
+    """Footage is out of sight from the moment that it expires, which may be a while before it is removed."""
+    sql = """SELECT max(start_us) FROM segments INDEXED BY segments_brief
+        WHERE brief AND wall_us < ? AND deck = ? AND state != 'open'"""
+    if (last_us := store._index.value(sql, expiry_us, deck.id)) is None:
+        return deck
+    start_us = store._index.value(
+        "SELECT min(start_us) FROM segments WHERE deck = ? AND start_us > ?", deck.id, last_us
+    )
+    return replace(deck, start_us=start_us, horizon_us=deck.end_us + 1 if start_us is None else start_us)

@@ -41,6 +41,8 @@ def frame_at(store: Store, deck: Deck, at_us: int) -> Frame | None:
 
 def deck_from(store: Store, deck: Deck, horizon_us: int) -> Deck:
     """The deck without the frames that had gone by this time."""
+    if deck.horizon_us and horizon_us <= deck.horizon_us:
+        return deck
     showing = frame_at(store, deck, horizon_us)
     if showing and seen_us(showing) >= horizon_us:
         return replace(deck, start_us=showing.at_us, horizon_us=showing.at_us)

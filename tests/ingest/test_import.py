@@ -46,7 +46,7 @@ def listed(home):
 def leftovers(home):
     with Store(home) as store:
         rows = [store._index.value(f"SELECT count(*) FROM {table}") for table in ("sessions", "frames", "moments")]
-    return [*home.glob("footage/*"), *filter(None, rows)]
+    return [*home.glob("footage/[0-9]*"), *filter(None, rows)]
 
 
 def halfway(home, clip, share=0.5):

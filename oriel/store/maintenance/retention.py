@@ -1,13 +1,15 @@
 """The rolling buffer: recorded and cached footage goes oldest first. What the user kept or imported never does."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from oriel.base import clock
+from oriel.store import locks
 from oriel.store.maintenance.salvage import discard_if_empty, discard_segment
+from oriel.store.sessions import BRIEF_US, kept_sessions, session_exists
 from oriel.store.store import Store
 
-BRIEF_US = 24 * 3600 * clock.SECOND_US
 TILES_US = 3600 * clock.SECOND_US
 ROW_BYTES = 160  # Of index for each frame, with its changes.
 SEGMENTS_IN_LIMIT = 16
@@ -50,11 +52,28 @@ def set_kept(store: Store, session: int, *, kept: bool) -> None:
         )
 
 
-def roll_over(store: Store, limit_bytes: int) -> None:
+def expire_if_due(store: Store) -> None:
+    """It never waits. While another process holds the lock, readers pass over what has expired."""
+    if _expired(store) and (lock := locks.try_hold(store.maintenance_lock())):
+        with lock:
+            expire(store)
+
+
+def expire(store: Store) -> None:
+    """Remove the footage whose day is up. Hold the maintenance lock."""
+    expired = _expired(store)
+    for segment, session in expired:
+        _roll(store, segment, session)
+    if not all(session_exists(store, session) for session in {session for _, session in expired}):
+        store._index.run("INSERT INTO search (search) VALUES ('optimize')")  # Until then, it keeps deleted words.
+    store._index.shrink()
+
+
+def roll_over(store: Store, limit_bytes: int | None, limit_stands: Callable[[], bool] = lambda: True) -> None:
+    """With no limit, only by age. `limit_stands` is asked before each removal, since the user may be editing it."""
+    expire(store)
     kept, now_us = _kept(store), store.clock.wall_us()
     closed = f"SELECT segments.id, session, {_BYTES} FROM {_FOOTAGE} WHERE {_ROLLING} AND state = 'closed'"
-    for segment, session, _ in store._index.rows(f"{closed} AND wall_us < ? AND brief", kept, now_us - BRIEF_US):
-        _roll(store, segment, session)
     store._index.run(
         """DELETE FROM tiles WHERE moment IN (SELECT moment FROM tiles JOIN moments ON moments.id = moment
         JOIN decks ON decks.id = deck JOIN sessions ON sessions.id = session
@@ -62,15 +81,24 @@ def roll_over(store: Store, limit_bytes: int) -> None:
         now_us - TILES_US,
     )
     # Short of the limit by what may be written before the next check.
-    while (excess := _rolling_bytes(store, kept) - limit_bytes * (1 - 2 / SEGMENTS_IN_LIMIT)) > 0:
+    while limit_bytes and (excess := _rolling_bytes(store, kept) - limit_bytes * (1 - 2 / SEGMENTS_IN_LIMIT)) > 0:
         if not (oldest := store._index.rows(f"{closed} ORDER BY {_OLDEST_FIRST} LIMIT 256", kept)):
             break
         for segment, session, size in oldest:
+            if not limit_stands():
+                return
             text = store._index.value(_TEXT_BYTES, session)  # Of a microphone, this outweighs the segment itself.
             _roll(store, segment, session)
             if (excess := excess - size - (text - store._index.value(_TEXT_BYTES, session))) <= 0:
                 break
     store._index.shrink()
+
+
+def _expired(store: Store) -> list[tuple[int, int]]:
+    """Each segment with its session."""
+    sql = """SELECT segments.id, session FROM segments INDEXED BY segments_brief CROSS JOIN decks ON decks.id = deck
+        WHERE brief AND wall_us < ? AND state = 'closed' AND session NOT IN (SELECT value FROM json_each(?))"""
+    return [(row[0], row[1]) for row in store._index.rows(sql, store.clock.wall_us() - BRIEF_US, _kept(store))]
 
 
 def _roll(store: Store, segment: int, session: int) -> None:
@@ -95,4 +123,4 @@ def _rolling_bytes(store: Store, kept: str) -> int:
 
 
 def _kept(store: Store) -> str:
-    return json.dumps([row[0] for row in store._audit.rows("SELECT session FROM kept")])
+    return json.dumps(kept_sessions(store))
