@@ -19,7 +19,7 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/bench-installed
+bench: .venv/installed
 	$(BIN)/python -m bench $(ONLY)
 
 docs: .venv/installed
@@ -27,7 +27,6 @@ docs: .venv/installed
 
 lock: .venv/installed
 	$(COMPILE) --group dev --generate-hashes -o requirements.lock
-	$(COMPILE) --group bench -c requirements.lock -o bench/requirements.lock
 
 .venv/installed: requirements.lock pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
@@ -37,8 +36,4 @@ lock: .venv/installed
 
 .interop/installed: tests/interop/install $(wildcard tests/interop/*.lock tests/interop/package*.json) | .venv/installed
 	tests/interop/install
-	touch $@
-
-.venv/bench-installed: .venv/installed bench/requirements.lock
-	$(BIN)/pip install --quiet --no-deps -r bench/requirements.lock
 	touch $@
