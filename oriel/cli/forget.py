@@ -2,18 +2,20 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from itertools import groupby
 
 from oriel.base import clock
 from oriel.base.errors import OrielError
 from oriel.base.units import parse_duration
 from oriel.cli.options import parse_id
 from oriel.ingest.opening import open_store
-from oriel.looks.arguments import parse_when
+from oriel.looks.arguments import When, parse_when
 from oriel.looks.context import user_context
 from oriel.looks.select import select_instant, select_session
 from oriel.store.audit import FOREVER_US, Removal, find_look
-from oriel.store.maintenance.forget import Plan, forget, plan_range
-from oriel.store.sessions import recorded_since
+from oriel.store.maintenance.forget import Plan, Scope, forget, plan_forgetting
+from oriel.store.maintenance.related import Stretch, looks_numbered
+from oriel.store.sessions import known_sessions, recorded_since, session_at, session_exists, session_start_us
 from oriel.store.store import Store
 from oriel.store.writers import live_writers
 
@@ -22,62 +24,141 @@ def configure(parser: ArgumentParser, command: str) -> None:
     parser.add_argument("--session", type=parse_id, metavar="ID", help="all of it, or the part from --from to --to")
     parser.add_argument("--from", dest="start", type=parse_when, metavar="TIME", help="as `at` takes it")
     parser.add_argument("--to", dest="end", type=parse_when, metavar="TIME", help="as `at` takes it")
-    parser.add_argument("--last", type=_minutes, metavar="DURATION", help="all recorded in the last 5m, 90s or 2h")
-    parser.add_argument("--look", type=parse_id, metavar="LOOK_ID", help="one answer's picture and text")
+    parser.add_argument("--last", type=_minutes, metavar="DURATION", help="all recorded or asked in the last 5m or 2h")
+    parser.add_argument("--look", type=_id_ranges, metavar="LOOK_ID", help="an answer's picture and text; or 4,7-9")
+    parser.add_argument("--all", action="store_true", help="every session and look that is not kept")
     parser.add_argument("--yes", action="store_true", help="do not ask")
 
 
 def run(options: Namespace) -> None:
-    ways = [options.session or options.start or options.end, options.last, options.look]
+    ways = [options.session or options.start or options.end, options.last, options.look, options.all or None]
     if sum(way is not None for way in ways) != 1:
         raise OrielError(
-            "Say what to forget, in one way: --session (with --from and --to for a part), --last or --look."
+            "Say what to forget, in one way: --session (with --from and --to for a part), --last, --look or --all."
         )
     with open_store(options.home) as store:
-        plan = _plan(store, options)
-        if not (plan.removals or plan.looks):
-            print("There is nothing to forget there.")
+        plan = plan_forgetting(store, _scope(store, options))
+        if not (going := _going(plan)):
+            print("There is nothing to forget there.", *_staying(plan), sep="\n")
             return
-        print("This removes for good:", *(f"  {line}" for line in _described(plan)), sep="\n", flush=True)
+        print("This removes for good:", *(f"  {line}" for line in going), *_staying(plan), sep="\n", flush=True)
         if not (options.yes or _agreed()):
             raise OrielError("Nothing was removed. Answer yes, or give --yes.")
-        forget(store, plan)
-    print("Forgotten.")
+        later = forget(store, plan)
+    print(f"Forgotten, with {_named(later)}, which showed that footage meanwhile." if later else "Forgotten.")
 
 
-def _plan(store: Store, options: Namespace) -> Plan:
+def _scope(store: Store, options: Namespace) -> Scope:
     if options.look:
-        find_look(store, options.look)
-        return Plan([], [options.look])
+        named = [first for first, last in options.look if first == last]
+        for look_id in named:
+            find_look(store, look_id)
+        return Scope(looks={look for ends in options.look for look in looks_numbered(store, *ends)}, named_looks=named)
+    if options.all:
+        return Scope([Stretch(session) for session in known_sessions(store)], (-FOREVER_US, FOREVER_US))
     if options.last:
-        recent = recorded_since(store, live_writers(store), clock.to_us(options.last))
-        plans = [plan_range(store, session, start_us) for session, start_us in recent]
-        return Plan([part for plan in plans for part in plan.removals], [look for plan in plans for look in plan.looks])
-    call, session = user_context(store), options.session
-    if not (options.start or options.end):
-        return plan_range(store, select_session(call, session))
-    named = select_instant(call, session, options.start or options.end).session
-    start_us = select_instant(call, named.id, options.start).at_us if options.start else 0
-    end_us = select_instant(call, named.id, options.end).at_us if options.end else FOREVER_US
+        span_us = clock.to_us(options.last)
+        recent = recorded_since(store, live_writers(store), span_us)
+        stretches = [Stretch(session.id, start_us) for session, start_us in recent]
+        return Scope(stretches, (store.clock.wall_us() - span_us, FOREVER_US))
+    return _range(store, options.session, options.start, options.end)
+
+
+def _range(store: Store, named: int | None, start: When | None, end: When | None) -> Scope:
+    asked = None
+    if start and end and start.base == end.base == "wall":
+        _check_order(start.time_us, end.time_us, clock.iso(start.time_us), clock.iso(end.time_us))
+        asked = None if named else (start.time_us, end.time_us)
+    stretches = []
+    for session in _recorded(store) if asked else [_session(store, named, start or end)]:
+        start_us = _session_time(store, session, start) if start else 0
+        end_us = _session_time(store, session, end) if end else FOREVER_US
+        if not asked:
+            _check_order(start_us, end_us, clock.stamp(start_us), clock.stamp(end_us))
+        if end_us >= 0:
+            stretches.append(Stretch(session, max(0, start_us), end_us))
+    return Scope(stretches, asked, named_session=named)
+
+
+def _check_order(start_us: int, end_us: int, start: str, end: str) -> None:
     if end_us < start_us:
-        raise OrielError(f"--to ({clock.stamp(end_us)}) is before --from ({clock.stamp(start_us)}). Swap them.")
-    return plan_range(store, named, start_us, end_us)
+        raise OrielError(f"--to ({end}) is before --from ({start}). Swap them.")
 
 
-def _described(plan: Plan) -> list[str]:
-    lines = [f"session {part.session}, deck {part.deck}: {_span(part)}" for part in plan.removals]
+def _recorded(store: Store) -> dict[int, int]:
+    """When each recorded session began, with those that have rolled over."""
+    return {session: began_us for session in known_sessions(store) if (began_us := session_start_us(store, session))}
+
+
+def _session(store: Store, named: int | None, when: When | None) -> int:
+    if named and named <= store.counter("session"):
+        return named
+    if named or not when or when.base != "wall":
+        return select_session(user_context(store), named).id
+    begun = [(began_us, session) for session, began_us in _recorded(store).items() if began_us <= when.time_us + 2000]
+    if not begun:
+        raise OrielError(f"Nothing was recorded by {clock.iso(when.time_us)}. Give both --from and --to, or --last.")
+    return max(begun)[1]
+
+
+def _session_time(store: Store, session: int, when: When) -> int:
+    if when.base == "wall":
+        if found := session_at(store, when.time_us, session):
+            return max(0, found[1])
+        if began_us := session_start_us(store, session):
+            return when.time_us - began_us
+    elif session_exists(store, session):
+        return select_instant(user_context(store), session, when).at_us
+    elif when.base == "start":
+        return when.time_us
+    raise OrielError(f"That time cannot be placed in session {session}. Give one from its start, such as 1:05.")
+
+
+def _going(plan: Plan) -> list[str]:
+    lines = [_footage(part) for part in plan.removals]
     if plan.looks:
-        looks, ids = "looks" if len(plan.looks) > 1 else "look", ", ".join(map(str, plan.looks[:12]))
-        more = f" and {len(plan.looks) - 12} more" if len(plan.looks) > 12 else ""
-        lines.append(f"the picture and text of {looks} {ids}{more}; cost and hash stay in the log")
-    if not plan.removals:
+        lines.append(f"the picture and text of {_named(plan.looks)}; cost and hash stay in the log")
+    if plan.searches:
+        lines.append(f"the text of {_named(plan.searches)}: a search whose query may hold a word of this")
+    if lines and plan.scope.looks:
         lines.append("no footage: for that, give --session, --from and --to, or --last")
     return lines
 
 
-def _span(part: Removal) -> str:
+def _staying(plan: Plan) -> list[str]:
+    lines = []
+    if plan.same_picture:
+        lines.append(f"The same picture stays in {_named(plan.same_picture)}. To remove it there too:")
+        lines.append(f"  oriel forget --look {_runs(plan.same_picture)}")
+    if plan.kept_looks or plan.kept_sessions:
+        lines.append("Kept, so spared unless you name them:")
+        lines += [f"  oriel forget --session {session}" for session in sorted(plan.kept_sessions)]
+    if plan.kept_looks:
+        lines.append(f"  oriel forget --look {','.join(map(str, sorted(plan.kept_looks)))}")
+    return lines
+
+
+def _footage(part: Removal) -> str:
+    if not part.deck:
+        return f"session {part.session}: files that are not in the index"
     end = "the end" if part.end_us == FOREVER_US else clock.stamp(part.end_us)
-    return f"footage from {clock.stamp(part.start_us)} to {end}, with all that was read from it"
+    span = f"from {clock.stamp(part.start_us)} to {end}"
+    return f"session {part.session}, deck {part.deck}: footage {span}, with all that was read from it"
+
+
+def _named(looks: set[int]) -> str:
+    return f"look {min(looks)}" if len(looks) == 1 else f"{len(looks):,} looks ({_runs(looks)})"
+
+
+def _runs(ids: set[int]) -> str:
+    """As --look takes them: `4,7-9`."""
+    runs = ([one for _, one in run] for _, run in groupby(enumerate(sorted(ids)), lambda pair: pair[1] - pair[0]))
+    return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+
+
+def _id_ranges(text: str) -> list[tuple[int, int]]:
+    ranges = [[parse_id(end.strip()) for end in part.split("-", 1)] for part in text.split(",")]
+    return [(min(ends), max(ends)) for ends in ranges]
 
 
 def _agreed() -> bool:

@@ -170,14 +170,18 @@ def picture_of_look(store: Store, look: Look) -> bytes | None:
 
 
 def forget_look(store: Store, look_id: int) -> None:
-    """Its picture and all its words go. Its cost and hash stay, with the record that the rest was removed."""
+    """All its words go, and its picture unless another look holds it. Its cost and hash stay."""
     look, notice = find_look(store, look_id), f"look {look_id} was forgotten by the user"
     meta = {name: look.meta[name] for name in ("look_id", "action", "session", "decks", "at", "cost")}
     meta |= {"text": notice, "digest": notice, "notes": [], "forgotten": clock.iso(store.clock.wall_us())}
     with store._audit.transaction():
-        remove_picture(store, look.sha256)
         sql = "UPDATE looks SET meta = ?, arguments = '{}', panels = '[]' WHERE id = ?"
         store._audit.run(sql, json.dumps(meta), look_id)
+        if store._audit.value("SELECT 1 FROM kept_looks WHERE look = ?", look_id):
+            set_looks_kept(store, [look_id], kept=False)
+        sql = f"SELECT 1 FROM looks WHERE sha256 = ? AND {NOT_FORGOTTEN} ORDER BY id DESC LIMIT 1"
+        if not store._audit.value(sql, look.sha256):
+            remove_picture(store, look.sha256)
 
 
 def spend_over_time(store: Store, start_wall_us: int, step_us: int, steps: int) -> list[tuple[int, int, int]]:
@@ -225,12 +229,24 @@ def remove_picture(store: Store, sha256: str | None) -> int:
     return freed
 
 
-def set_picture_kept(store: Store, sha256: str | None, *, kept: bool) -> bool:
-    """A kept picture is outside the buffer. Returns whether the picture is there."""
+def kept_looks(store: Store) -> set[int]:
+    return {row[0] for row in store._audit.rows("SELECT look FROM kept_looks")}
+
+
+def set_looks_kept(store: Store, look_ids: Sequence[int], *, kept: bool) -> None:
+    """A picture is outside the buffer for as long as any of its looks is kept."""
+    mark = "INSERT OR IGNORE INTO kept_looks VALUES (?)" if kept else "DELETE FROM kept_looks WHERE look = ?"
+    held = "SELECT EXISTS (SELECT 1 FROM looks JOIN kept_looks ON look = id WHERE sha256 = ?)"
     with store._audit.transaction(durable=True):
-        sql = "UPDATE pictures SET kept = ?1 WHERE sha256 = ?2 AND kept != ?1 RETURNING bytes"
-        _count(store, (store._audit.value(sql, kept, sha256) or 0) * (-1 if kept else 1))
-        return bool(store._audit.value("SELECT 1 FROM pictures WHERE sha256 = ?", sha256))
+        looks = [find_look(store, look_id) for look_id in look_ids]
+        for look_id, look in zip(look_ids, looks, strict=True):
+            if kept and not picture_of_look(store, look):
+                raise OrielError(f"Look {look_id} has no stored picture. Its text never rolls over.")
+            store._audit.run(mark, look_id)
+        for sha256 in {look.sha256 for look in looks}:
+            outside = store._audit.value(held, sha256)
+            sql = "UPDATE pictures SET kept = ?1 WHERE sha256 = ?2 AND kept != ?1 RETURNING bytes"
+            _count(store, (store._audit.value(sql, outside, sha256) or 0) * (-1 if outside else 1))
 
 
 def damaged_pictures(store: Store) -> Iterator[str]:

@@ -167,6 +167,26 @@ def session_at(store: Store, wall_us: int, session: int | None) -> tuple[int, in
     return (best["session"], best["at_us"]) if best else None
 
 
+def session_start_us(store: Store, session: int) -> int | None:
+    """The wall clock at a recorded session's time 0, even if its footage has gone. None for a file."""
+    indexed = "SELECT started_us FROM sessions WHERE id = ? AND kind = 'recorded'"
+    # Format 1 did not note it. But a look is at the time when it was asked, unless it waited or its source had stalled.
+    offsets = """SELECT asked_us - CAST(json_extract(meta, '$.at') * 1e6 AS INTEGER) AS offset_us FROM looks
+        WHERE session = ?1 AND json_extract(meta, '$.action') IN ('look', 'play_look') AND offset_us IS NOT NULL"""
+    median = f"{offsets} ORDER BY offset_us LIMIT 1 OFFSET (SELECT count(*) / 2 FROM ({offsets}))"
+    noted = f"SELECT coalesce((SELECT started_us FROM starts WHERE session = ?1), ({median}))"
+    started_us: int | None = store._index.value(indexed, session) or store._audit.value(noted, session)
+    return started_us
+
+
+def known_sessions(store: Store) -> list[int]:
+    """Every session that has left a trace: rows, files or looks."""
+    folders = {int(folder.name) for folder in (store.home / "footage").glob("*") if folder.name.isdecimal()}
+    looked_at = "SELECT session FROM looks WHERE session IS NOT NULL UNION SELECT session FROM quotes"
+    rows = [*store._index.rows("SELECT id FROM sessions"), *store._audit.rows(looked_at)]
+    return sorted(folders | {row[0] for row in rows})
+
+
 def time_ago(store: Store, session: Session, span_us: int) -> int:
     """The session time of this long before now. For a live session, no step of the wall clock can move it."""
     if session.live:

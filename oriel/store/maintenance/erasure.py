@@ -2,7 +2,6 @@
 
 import json
 import os
-from dataclasses import fields
 
 from oriel.store import locks
 from oriel.store.audit import FOREVER_US, Removal, forget_look
@@ -26,7 +25,8 @@ from oriel.store.transcripts import blank_sound, blank_words
 
 def recover(store: Store) -> None:
     """Finish what dead processes left half done."""
-    if unsettled_segments(store) or store._audit.value("SELECT 1 FROM removals WHERE NOT done"):
+    unfinished = "SELECT 1 FROM removals WHERE NOT done UNION ALL SELECT 1 FROM look_removals LIMIT 1"
+    if unsettled_segments(store) or store._audit.value(unfinished):
         with locks.hold(store.maintenance_lock()):
             settle_segments(store)
             finish_removals(store)
@@ -36,8 +36,13 @@ def finish_removals(store: Store) -> None:
     pending = store._audit.rows("SELECT id, session, deck, start_us, end_us FROM removals WHERE NOT done")
     for _, *columns in pending:
         erase(store, Removal(*columns))
-    if pending:
+    # After the footage and one at a time, so that a full disk has room for it.
+    looks = store._audit.rows("SELECT look FROM look_removals ORDER BY look")
+    for (look_id,) in looks:
+        forget_look(store, look_id)
+    if pending or looks:
         scrub(store)
+        store._audit.run_many("DELETE FROM look_removals WHERE look = ?", looks)
         store._audit.run_many("UPDATE removals SET done = 1 WHERE id = ?", [(row["id"],) for row in pending])
 
 
@@ -64,19 +69,6 @@ def erase(store: Store, removal: Removal) -> None:
     discard_if_empty(store, removal.session)
     if removal.end_us == FOREVER_US and not session_exists(store, removal.session):
         discard_folder(store, removal.session)
-    for look_id in looks_showing(store, removal):
-        forget_look(store, look_id)
-
-
-def looks_showing(store: Store, removal: Removal) -> list[int]:
-    rows = store._audit.rows(
-        """SELECT DISTINCT looks.id FROM looks, json_each(panels) WHERE session = ?1
-        AND json_extract(value, '$.deck') = ?2 AND json_extract(value, '$.at_us') BETWEEN ?3 AND ?4 - 1
-        UNION SELECT look FROM quotes JOIN looks ON id = look WHERE quotes.session = ?1 AND deck = ?2
-        AND start_us < ?4 AND end_us >= ?3 AND json_extract(meta, '$.forgotten') IS NULL""",
-        *(getattr(removal, field.name) for field in fields(removal)),
-    )
-    return [row["id"] for row in rows]
 
 
 def scrub(store: Store) -> None:
