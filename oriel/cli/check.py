@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from oriel.base.errors import OrielError
+from oriel.base.home import require_store
 from oriel.ingest.rebuild import check_store
 
 
@@ -11,6 +12,7 @@ def configure(parser: ArgumentParser, command: str) -> None:
 
 
 def run(options: Namespace) -> None:
+    require_store(options.home)
     problems = check_store(options.home, lambda line: print(line, flush=True))
     for problem in problems:
         print(problem)

@@ -14,6 +14,7 @@ from oriel.store import flags, imports, locks
 from oriel.store.audit import removals_of
 from oriel.store.maintenance.check import check_contents, check_databases
 from oriel.store.maintenance.erasure import erase, finish_removals
+from oriel.store.maintenance.retention import expire
 from oriel.store.maintenance.salvage import discard_if_empty, settle_segments
 from oriel.store.packets import is_import
 from oriel.store.segment_file import NUT_SUFFIX, SegmentReader
@@ -25,13 +26,13 @@ from oriel.store.transcripts import SUFFIX, restore_transcript
 
 def check_store(home: Path, report: Callable[[str], None]) -> list[str]:
     """Verify a store and rebuild what can be rebuilt. Reports each repair, and returns what is still wrong."""
-    if problems := check_databases(home, report):
-        return problems
+    lost = check_databases(home, report)
     with Store(home) as store, locks.hold(store.maintenance_lock()):
         settle_segments(store)
         problems = index_strays(store, report)
         finish_removals(store)
-        return problems + check_contents(store)
+        expire(store)
+        return lost + problems + check_contents(store)
 
 
 def index_strays(store: Store, report: Callable[[str], None]) -> list[str]:

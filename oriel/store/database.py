@@ -1,9 +1,15 @@
-"""One SQLite file, shared by threads and processes. It is migrated when opened; a newer format is refused untouched."""
+"""One SQLite file, shared by threads and processes. It is migrated when opened; a newer format is refused untouched.
+
+Every write and every checkpoint holds the database's lock file. In SQLite before 3.51.3, a checkpoint that starts while
+another connection resets the write-ahead log can lose commits (https://sqlite.org/wal.html#walresetbug), and SQLite's
+own locks allow that. An automatic checkpoint is part of a commit, so it is covered; and SQLite makes the one at close
+only when no other connection is left. Reads take no lock.
+"""
 
 import sqlite3
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,48 +19,118 @@ from oriel.store import locks
 from oriel.store.files import private_file
 
 BUSY_SECONDS = 20
+"""The longest wait for a process that is running."""
+FOREIGN_BUSY_SECONDS = 5
+"""The longest wait for SQLite's own locks, which only another program holds for long."""
 
 
 class Database:
-    """A connection that threads share."""
+    """A connection that threads share.
 
-    def __init__(self, path: Path, migrations: Sequence[str]) -> None:
-        self.path = path
+    `on_creation` fills a new database, in the transaction that creates it. With it, a database that is deleted or
+    replaced while it is open is opened again.
+    """
+
+    def __init__(
+        self, path: Path, migrations: Sequence[str], on_creation: Callable[["Database"], None] | None = None
+    ) -> None:
+        self.path, self.version = path, len(migrations)
+        self._migrations, self._on_creation = migrations, on_creation
         self._lock = threading.RLock()
-        # SQLite does not wait for other processes when it switches a new file to WAL.
-        with locks.hold(path.parent / "locks" / path.name):
-            if not path.exists():
-                for leftover in ("-wal", "-shm"):  # A process may still have the lost database open with these.
-                    path.with_name(path.name + leftover).unlink(missing_ok=True)
-                private_file(path, "xb").close()
-            self._inode = path.stat().st_ino
-            self._db = sqlite3.connect(path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
-            try:
-                self._prepare(migrations)
-            except BaseException:
-                self._db.close()
-                raise
+        self._lock_file, self._is_writing = locks.open_lock(lock_path(path)), False
+        try:
+            self._open()
+        except BaseException:
+            self._lock_file.close()
+            raise
 
-    def _prepare(self, migrations: Sequence[str]) -> None:
-        self._db.row_factory = sqlite3.Row
-        # On macOS only this flushes the drive's cache, which also makes safe the files that were synced before.
-        self._db.execute("PRAGMA fullfsync = ON")
-        version = self.value("PRAGMA user_version")
-        if version > len(migrations):
-            raise OrielError(
-                f"{self.path} has format {version}, and this Oriel reads up to {len(migrations)}. Upgrade Oriel."
+    def _open(self) -> None:
+        if self.path.exists() and companion(self.path, "wal").exists():
+            self._connect()  # It is set up already, so a stopped writer need not hold a reader back.
+            return
+        # SQLite does not wait for other processes when it switches a new file to WAL.
+        with self._write_lock():
+            if not self.path.exists():
+                for leftover in ("wal", "shm"):  # A process may still have the lost database open with these.
+                    companion(self.path, leftover).unlink(missing_ok=True)
+                private_file(self.path, "xb").close()
+            self._connect()
+
+    def _connect(self) -> None:
+        inode = self.path.stat().st_ino
+        self._db = sqlite3.connect(self.path, FOREIGN_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        self._inode = inode
+        try:
+            self._db.row_factory = sqlite3.Row
+            # On macOS only this flushes the drive's cache, which also makes safe the files that were synced before.
+            self._db.execute("PRAGMA fullfsync = ON")
+            if self._stored_version() < self.version:
+                with self._write_lock():
+                    self._migrate()
+            self._db.executescript(
+                "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
+                "PRAGMA journal_size_limit = 8388608"
             )
-        if version == 0:
+        except BaseException:
+            self._db.close()
+            self._inode = -1  # So that the next use tries again.
+            raise
+
+    def _stored_version(self) -> int:
+        version: int = self._db.execute("PRAGMA user_version").fetchone()[0]
+        if version > self.version:
+            raise OrielError(
+                f"{self.path} has format {version}, and this Oriel reads up to {self.version}. Upgrade Oriel."
+            )
+        return version
+
+    def _migrate(self) -> None:
+        if (version := self._stored_version()) == 0:
             self._db.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
-        for number, script in enumerate(migrations[version:], version + 1):
-            self._db.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT")
-        self._db.executescript(
-            "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
-            "PRAGMA journal_size_limit = 8388608"
-        )
+        scripts = ";".join(self._migrations[version:])
+        self._db.execute("PRAGMA secure_delete = ON")
+        with self._db:
+            self._db.executescript(f"BEGIN IMMEDIATE; {scripts}; PRAGMA user_version = {self.version}")
+            if version == 0 and self._on_creation:
+                self._on_creation(self)
+
+    @contextmanager
+    def _write_lock(self) -> Iterator[None]:
+        if self._is_writing:
+            yield
+            return
+        if self._lock_file.closed:
+            raise sqlite3.ProgrammingError("Cannot operate on a closed database.")
+        with locks.holding(self._lock_file, BUSY_SECONDS):
+            self._is_writing = True
+            try:
+                yield
+            finally:
+                self._is_writing = False
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        with self._lock:
+            if self._is_writing:
+                yield
+                return
+            with self._write_lock():
+                self._follow()
+                yield
+
+    def _follow(self) -> None:
+        if self._on_creation and not self._lock_file.closed and self.is_lost():
+            self._db.close()
+            self._open()
 
     def rows(self, sql: str, *values: object) -> list[sqlite3.Row]:
+        """Any statement that does not begin with SELECT is taken for a write."""
+        if not sql.lstrip().startswith("SELECT"):
+            with self._writing():
+                return self._db.execute(sql, values).fetchall()
         with self._lock:
+            if not self._is_writing:
+                self._follow()
             return self._db.execute(sql, values).fetchall()
 
     def row(self, sql: str, *values: object) -> sqlite3.Row | None:
@@ -74,7 +150,7 @@ class Database:
     def insert(self, table: str, **columns: object) -> int:
         """Add a row, and return its id."""
         sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
-        with self._lock:
+        with self._writing():
             return self._db.execute(sql, tuple(columns.values())).lastrowid or 0
 
     @contextmanager
@@ -83,7 +159,7 @@ class Database:
 
         Inside another transaction, this one is simply part of it.
         """
-        with self._lock:
+        with self._writing():
             if self._db.in_transaction:
                 yield
                 return
@@ -108,8 +184,8 @@ class Database:
 
     def shrink(self) -> None:
         """Give free pages back to the disk, a few at a time so that other writers do not wait long."""
-        for _ in range(0, self.value("PRAGMA freelist_count"), 1024):
-            with self._lock:
+        for _ in range(0, self.value("SELECT * FROM pragma_freelist_count"), 1024):
+            with self._writing():
                 self._db.executescript("PRAGMA incremental_vacuum(1024)")
 
     def empty_log(self) -> None:
@@ -122,3 +198,13 @@ class Database:
     def close(self) -> None:
         with self._lock:
             self._db.close()
+            self._lock_file.close()
+
+
+def companion(path: Path, kind: str) -> Path:
+    """A database's `wal` or `shm` file."""
+    return path.with_name(f"{path.name}-{kind}")
+
+
+def lock_path(path: Path) -> Path:
+    return path.parent / "locks" / path.name

@@ -1,5 +1,6 @@
 """Files that only their owner can read, and that survive a power cut once synced."""
 
+import io
 import os
 import sys
 from pathlib import Path
@@ -17,9 +18,20 @@ def private_folder(path: Path) -> Path:
 
 
 def private_file(path: Path, mode: str) -> BinaryIO:
-    """Open for unbuffered writing."""
+    """Open for unbuffered writing. In any mode, a missing file is made."""
     private_folder(path.parent)
-    return open(path, mode, buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600))  # type: ignore[return-value]
+    return open(path, mode, buffering=0, opener=lambda name, flags: os.open(name, flags | os.O_CREAT, 0o600))  # type: ignore[return-value]
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """After any crash, the file is whole: as it was, or with this content."""
+    partial = path.with_suffix(".partial")
+    with io.BufferedWriter(private_file(partial, "wb")) as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
+    sync_folder(path.parent)
 
 
 def sync_folder(path: Path) -> None:

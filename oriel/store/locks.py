@@ -1,38 +1,113 @@
-"""Signs of life. The system releases a lock when its holder dies, which no row in a table can promise."""
+"""Locks, and signs of life. The system releases a lock when its holder dies, which no row in a table can promise.
 
+A holder that is stopped releases nothing, so each writes its process id in the file, for those who wait to name it.
+"""
+
+import math
+import os
 import sys
-from contextlib import suppress
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 import portalocker
 from portalocker import LockFlags
 
+from oriel.base.errors import OrielError
 from oriel.store.files import private_file
 
 if sys.platform == "win32":  # The default there polls once a second, and gives up after ten.
     from portalocker.portalocker import Win32Locker
 
-    _lock = Win32Locker().lock
+    _lock, _unlock = Win32Locker().lock, Win32Locker().unlock
 else:
-    _lock = portalocker.lock
+    _lock, _unlock = portalocker.lock, portalocker.unlock
+
+STOPPED_SECONDS = 0.1
+"""How long a lock is waited for before its holder is looked at."""
+
+
+class Busy(OrielError):
+    """Another process holds a lock, and is stopped or has held it for too long."""
 
 
 def hold(path: Path, *, shared: bool = False) -> BinaryIO:
-    """Wait for the lock. Closing the file releases it."""
-    file = private_file(path, "ab")
-    _lock(file, LockFlags.SHARED if shared else LockFlags.EXCLUSIVE)
+    """Wait for the lock, unless its holder is stopped. Closing the file releases it."""
+    file = open_lock(path)
+    try:
+        if shared:
+            _lock(file, LockFlags.SHARED)
+        else:
+            _wait_for(file, math.inf)
+    except BaseException:
+        file.close()
+        raise
     return file
 
 
 def try_hold(path: Path) -> BinaryIO | None:
-    file = private_file(path, "ab")
+    file = open_lock(path)
+    if _take(file):
+        return file
+    file.close()
+    return None
+
+
+def open_lock(path: Path) -> BinaryIO:
+    return private_file(path, "r+b")
+
+
+@contextmanager
+def holding(file: BinaryIO, timeout_seconds: float) -> Iterator[None]:
+    """For a lock that is taken often, whose file stays open."""
+    _wait_for(file, timeout_seconds)
+    try:
+        yield
+    finally:
+        _unlock(file)
+
+
+def _take(file: BinaryIO) -> bool:
     try:
         _lock(file, LockFlags.EXCLUSIVE | LockFlags.NON_BLOCKING)
-    except portalocker.LockException:
-        file.close()
-        return None
-    return file
+    except portalocker.AlreadyLocked:
+        return False
+    with suppress(OSError):  # The disk may be full.
+        file.seek(0)
+        file.write(b"%10d" % os.getpid())
+    return True
+
+
+def _wait_for(file: BinaryIO, timeout_seconds: float) -> None:
+    began = time.monotonic()
+    while not _take(file):
+        waited = time.monotonic() - began
+        if waited > STOPPED_SECONDS:
+            pid, lock = _holder(file), f"the store's lock on {Path(file.name).name}"
+            if pid and is_stopped(pid):
+                raise Busy(f"Process {pid} is stopped, and holds {lock}. Resume it (`kill -CONT {pid}`), or end it.")
+            if waited > timeout_seconds:
+                holder = f"Process {pid}" if pid else "Another Oriel process"
+                raise Busy(f"{holder} has held {lock} for {timeout_seconds:g} s. Try again, or end it if it is stuck.")
+        time.sleep(min(0.0005 + waited / 10, 0.02))
+
+
+def _holder(file: BinaryIO) -> int | None:
+    with suppress(OSError, ValueError):  # Windows lets nobody read a locked file.
+        file.seek(0)
+        return int(file.read(10))
+    return None
+
+
+def is_stopped(pid: int) -> bool:
+    """By Ctrl-Z, a signal or a debugger."""
+    import psutil
+
+    with suppress(psutil.Error):
+        return psutil.Process(pid).status() in (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP)
+    return False
 
 
 def is_held(path: Path, *, even_shared: bool = False) -> bool:

@@ -1,20 +1,24 @@
 """The store's folder and its two databases."""
 
+import errno
+import logging
 import shutil
 import sqlite3
 import weakref
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Literal, Self
 
 from oriel.base.clock import SYSTEM_CLOCK, Clock
 from oriel.base.errors import OrielError
-from oriel.store import flags, schema
+from oriel.store import copies, flags, locks, reserve, schema
 from oriel.store.database import Database
 from oriel.store.files import private_folder
 
 RESERVE_BYTES = 500_000_000
+FULL_BYTES = 100_000
 _FAULTS = (OSError, sqlite3.DatabaseError)
 
 
@@ -25,16 +29,27 @@ class Store:
         self.home, self.clock = home, clock
         with storage_errors(home):
             private_folder(home)
-            self._audit = Database(home / "audit.db", schema.AUDIT)
+            self._audit = Database(home / "audit.db", schema.AUDIT, partial(_replace_lost_log, home))
             weakref.finalize(self, self._audit.close)
             if not (home / "index.db").exists() and any((home / "footage").glob("*/*")):
                 flags.set_flag(home, "unindexed", on=True)
             self._index = Database(home / "index.db", schema.INDEX)
             weakref.finalize(self, self._index.close)
+            with ignoring_failed_writes(), suppress(OSError):
+                copies.reconcile(home, self._audit)
+            reserve.refill(home)
 
-    def next_id(self, counter: Literal["look", "session"]) -> int:
+    def next_id(self, counter: copies.Counter) -> int:
         """Safe from a power cut after the audit log's next durable commit."""
-        return int(self._audit.value("UPDATE counters SET value = value + 1 WHERE name = ? RETURNING value", counter))
+        sql = "UPDATE counters SET value = max(value, ?) + 1 WHERE name = ? RETURNING value"
+        with self._audit.transaction():
+            value = int(self._audit.value(sql, copies.last_id(self.home, counter) or 0, counter))
+            copies.note_id(self.home, counter, value)
+        return value
+
+    def copy_decisions(self) -> None:
+        """Ends any transaction that changes which sessions are kept, or adds a removal."""
+        copies.copy_decisions(self.home, self._audit)
 
     def counter(self, name: Literal["look", "session", "picture_bytes"]) -> int:
         return int(self._audit.value("SELECT value FROM counters WHERE name = ?", name))
@@ -80,6 +95,12 @@ class Store:
                 raise error
 
 
+def _replace_lost_log(home: Path, audit: Database) -> None:
+    if (home / "index.db").exists() or (home / "footage").exists() or copies.last_id(home, "look"):
+        notes = " ".join(copies.make_up_for_loss(home, audit))
+        logging.getLogger(__name__).warning("%s was missing, so a new audit log begins. %s", audit.path, notes)
+
+
 @contextmanager
 def storage_errors(home: Path) -> Iterator[None]:
     """Turn a failing disk or database into a message for the user."""
@@ -90,6 +111,14 @@ def storage_errors(home: Path) -> Iterator[None]:
     except _FAULTS as error:
         if type(error) is sqlite3.DatabaseError:
             raise OrielError(f"A database in {home} is damaged ({error}). Run `oriel check`.") from error
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL):
+            raise locks.Busy(
+                f"A database in {home} is locked by another program, which may be stopped or stuck. Resume or end it."
+            ) from error
+        if home.is_dir() and (getattr(error, "errno", 0) == errno.ENOSPC or shutil.disk_usage(home).free < FULL_BYTES):
+            raise OrielError(
+                f"The store at {home} cannot be used: No space left on its disk. Free some, as `oriel forget` does."
+            ) from error
         reason = getattr(error, "strerror", None) or error
         raise OrielError(
             f"The store at {home} cannot be used: {reason}. Check its disk space and permissions, or choose another "
@@ -99,4 +128,4 @@ def storage_errors(home: Path) -> Iterator[None]:
 
 def ignoring_failed_writes() -> AbstractContextManager[None]:
     """For a write that can be done without, or tried again, if the disk is full or a database is busy."""
-    return suppress(sqlite3.OperationalError)
+    return suppress(sqlite3.OperationalError, locks.Busy)
