@@ -2,28 +2,34 @@
 
 import os
 import sys
+from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Literal
 
 from oriel.base.errors import OrielError
-from oriel.capture.desktop import Monitor
-from oriel.capture.polled import Desktop, PolledScreen, PolledWindow, named_windows
+from oriel.capture.desktop import Listed, Monitor, WindowChoice
+from oriel.capture.polled import Desktop, PolledScreen, PolledWindow
 from oriel.capture.source import Source, SourceUnavailable, Window
 from oriel.capture.spec import SourceSpec
 
 DesktopKind = Literal["X11", "Wayland", "macOS", "Windows"]
 
 
-def open_source(spec: SourceSpec, fps: float, state_dir: Path | None = None) -> Source:
-    """Open a source that delivers at most `fps` frames a second. Wayland's consent is remembered in `state_dir`.
+def open_source(
+    spec: SourceSpec, fps: float, state_dir: Path | None = None, choice: WindowChoice | None = None
+) -> Source:
+    """Open a source that delivers at most `fps` frames a second.
+
+    Wayland's consent, and the private windows of macOS and Windows, are remembered in `state_dir`. A window that is
+    opened again with the same `choice` is the same window.
 
     Raises:
         SourceUnavailable: with the cause and the remedy.
     """
     match spec.kind:
         case "screen" | "window":
-            return _open_on_desktop(spec, fps, state_dir)
+            return _open_on_desktop(spec, fps, state_dir, choice or WindowChoice())
         case "camera":
             from oriel.capture.camera import open_camera
 
@@ -81,13 +87,17 @@ def survey_desktop() -> tuple[list[Monitor], list[Window]] | None:
             from oriel.capture.x11.windows import WindowTracker
 
             with closing(Display()) as display, display.failures_named():
-                return display.monitors(), list(WindowTracker(display).named().values())
+                return display.monitors(), _named(WindowTracker(display).listed())
         case _:
             with closing(_polled_desktop()) as desktop:
-                return desktop.monitors(), list(named_windows(desktop).values())
+                return desktop.monitors(), _named(desktop.windows().values())
 
 
-def _open_on_desktop(spec: SourceSpec, fps: float, state_dir: Path | None) -> Source:
+def _named(listed: Iterable[Listed]) -> list[Window]:
+    return [each.window for each in listed if each.shown and each.ordinary and each.window.title]
+
+
+def _open_on_desktop(spec: SourceSpec, fps: float, state_dir: Path | None, choice: WindowChoice) -> Source:
     match desktop_kind():
         case "Wayland":
             from oriel.capture.wayland.cast import open_cast
@@ -96,14 +106,16 @@ def _open_on_desktop(spec: SourceSpec, fps: float, state_dir: Path | None) -> So
         case "X11":
             from oriel.capture.x11.sources import X11Screen, X11Window
 
-            return X11Window(spec.target, fps) if spec.kind == "window" else X11Screen(int(spec.target or 1), fps)
+            if spec.kind == "window":
+                return X11Window(spec.target, fps, choice)
+            return X11Screen(int(spec.target or 1), fps)
         case _:
             with ExitStack() as undo:
                 desktop = undo.enter_context(closing(_polled_desktop()))
                 source: Source = (
-                    PolledWindow(desktop, spec.target, fps)
+                    PolledWindow(desktop, spec.target, fps, choice, state_dir)
                     if spec.kind == "window"
-                    else PolledScreen(desktop, int(spec.target or 1), fps)
+                    else PolledScreen(desktop, int(spec.target or 1), fps, state_dir)
                 )
                 undo.pop_all()
                 return source

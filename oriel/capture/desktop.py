@@ -1,6 +1,6 @@
 """What is the same on every desktop: which monitor or window a user means, and where windows have just been."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -19,6 +19,17 @@ class Monitor(NamedTuple):
     primary: bool
 
 
+class Listed(NamedTuple):
+    """A window as its desktop lists it."""
+
+    window: Window
+    ordinary: bool
+    """Whether a user would call it a window, unlike a menu, a tip, a bar or one that its program has put away."""
+    owner: int = 0
+    shown: bool = True
+    """It is not while minimised or on another workspace."""
+
+
 def numbered(monitors: Sequence[Monitor]) -> list[Monitor]:
     """In the order that `screen:N` counts: the primary first, then left to right."""
     return sorted(monitors, key=lambda monitor: (not monitor.primary, monitor.box))
@@ -32,22 +43,64 @@ def choose_monitor(monitors: Sequence[Monitor], number: int) -> Monitor:
     return ordered[number - 1]
 
 
-def choose_window(windows: Mapping[int, Window], wanted: str) -> int:
-    """The id of the best match: a whole title, else a program, else part of a title. Of equals, the topmost."""
-    words = wanted.casefold()
-    ranked = []
-    for height, (handle, window) in enumerate(windows.items()):
-        title = window.title.casefold()
-        is_our_terminal = "oriel" in title and "window:" in title  # Terminals put the running command in their title.
-        rank = (title == words, window.program.casefold() == words, words in title and not is_our_terminal)
-        if any(rank):
-            ranked.append((rank, height, handle))
-    if not ranked:
-        # Other titles stay out of the message, which is stored and may reach a model.
-        raise SourceUnavailable(
-            f"No window on show has {wanted!r} in its title. Open or restore it; `oriel doctor` lists the windows."
-        )
-    return max(ranked)[2]
+class WindowChoice:
+    """Which window a `window:` source means. It outlasts the source, so that a reopening finds the same one."""
+
+    def __init__(self) -> None:
+        self._chosen: Window | None = None
+        self._passed_over: set[tuple[int, int]] = set()
+
+    def find(self, wanted: str, windows: Sequence[Listed]) -> int:
+        """The id of the window chosen before or, once that has closed, of the best match in the same program.
+
+        `windows` are all that exist, bottom to top.
+        """
+        chosen = self._chosen
+        same = [each for each in windows if chosen and _identity(each.window) == _identity(chosen)]
+        found = same[0] if same else self._best(wanted, windows)
+        if not same:
+            self._chosen = found.window
+            self._passed_over = {(each.window.id, each.window.process) for each in windows if each is not found}
+        if not found.shown:
+            raise hidden_window(wanted)
+        return found.window.id
+
+    def _best(self, wanted: str, windows: Sequence[Listed]) -> Listed:
+        """A whole title, else a program, else part of a title. Of equals, one on show, and then the topmost."""
+        words = wanted.casefold()
+        ranked = []
+        for height, each in enumerate(windows):
+            title, program = each.window.title.casefold(), each.window.program.casefold()
+            is_our_terminal = "oriel" in title and "window:" in title  # Terminals show the running command.
+            match = (title == words, program == words, words in title and not is_our_terminal)
+            if any(match) and each.ordinary and title and self._may_follow(each.window, exact=any(match[:2])):
+                ranked.append((match, words in program, title.startswith(words), each.shown, height))
+        # Other titles stay out of these messages, which are stored and may reach a model.
+        if not ranked and self._chosen:
+            raise SourceUnavailable(
+                f"The window {wanted!r} was closed. Open it again; for another program's, start a new recording."
+            )
+        if not ranked:
+            raise SourceUnavailable(
+                f"No window on show has {wanted!r} in its title. Open or restore it; `oriel doctor` lists the windows."
+            )
+        return windows[max(ranked)[-1]]
+
+    def _may_follow(self, window: Window, *, exact: bool) -> bool:
+        """One browser may show both the game and the mail, so a loose match must also be a new window."""
+        if not self._chosen:
+            return True
+        is_new = (window.id, window.process) not in self._passed_over
+        return window.program == self._chosen.program and (exact or (is_new and bool(window.program)))
+
+
+def _identity(window: Window) -> tuple[int, int, str]:
+    """A closed window's id may be given to another."""
+    return window.id, window.process, window.program
+
+
+def hidden_window(wanted: str) -> SourceUnavailable:
+    return SourceUnavailable(f"The window {wanted!r} was closed or hidden. Open or restore it.")
 
 
 class RecentWindows:

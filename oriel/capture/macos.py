@@ -8,8 +8,7 @@ import Quartz
 from objc import autorelease_pool  # type: ignore[import-not-found, import-untyped, unused-ignore]
 
 from oriel.base.geometry import Box
-from oriel.capture.desktop import Monitor
-from oriel.capture.polled import Listed
+from oriel.capture.desktop import Listed, Monitor
 from oriel.capture.source import SourceUnavailable, Window
 from oriel.picture.planes import Pixels
 
@@ -39,6 +38,11 @@ class MacDesktop:
         with autorelease_pool():  # A thread of our own has no run loop to free what Quartz returns.
             return {int(info["kCGWindowNumber"]): _listed(info) for info in reversed(_window_infos())}
 
+    def all_windows(self) -> list[Listed]:
+        with autorelease_pool():
+            infos = reversed(_window_infos(Quartz.kCGWindowListOptionAll))
+            return [_listed(info)._replace(shown=bool(info.get("kCGWindowIsOnscreen"))) for info in infos]
+
     def grab_screen(self, box: Box) -> Pixels:
         place = Quartz.CGRectMake(box.x0, box.y0, *box.size)
         return _grab(place, Quartz.kCGWindowListOptionOnScreenOnly, Quartz.kCGNullWindowID, 0)
@@ -59,16 +63,17 @@ def _may_record() -> bool:
     )
 
 
-def _window_infos() -> list[Any]:
+def _window_infos(which: int = Quartz.kCGWindowListOptionOnScreenOnly) -> list[Any]:
     """Front to back."""
-    which = Quartz.kCGWindowListOptionOnScreenOnly | Quartz.kCGWindowListExcludeDesktopElements
+    which |= Quartz.kCGWindowListExcludeDesktopElements
     return list(Quartz.CGWindowListCopyWindowInfo(which, Quartz.kCGNullWindowID) or ())
 
 
 def _listed(info: Any) -> Listed:
     x, y, width, height = (info["kCGWindowBounds"][key] for key in ("X", "Y", "Width", "Height"))
     title, program = (str(info.get(key) or "") for key in ("kCGWindowName", "kCGWindowOwnerName"))
-    window = Window(title, program, Box.covering(x, y, x + width, y + height), int(info["kCGWindowNumber"]))
+    box = Box.covering(x, y, x + width, y + height)
+    window = Window(title, program, box, int(info["kCGWindowNumber"]), int(info["kCGWindowOwnerPID"]))
     return Listed(window, info["kCGWindowLayer"] == 0)
 
 

@@ -1,22 +1,17 @@
 """Screens and windows on systems that report no damage: grab on every tick, and list the windows around the grab."""
 
+from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple, Protocol
+from pathlib import Path
+from typing import Protocol
 
 from oriel.base.clock import SECOND_US, steady_us
 from oriel.base.geometry import Box, Size
-from oriel.capture.desktop import Monitor, RecentWindows, choose_monitor, choose_window
+from oriel.capture.browsers import is_browser, is_chromium, shows_private_start_page
+from oriel.capture.desktop import Listed, Monitor, RecentWindows, WindowChoice, choose_monitor, hidden_window
+from oriel.capture.incognito import Toolbars
 from oriel.capture.source import Grab, Pacer, SourceUnavailable, Window
 from oriel.picture.planes import Pixels
-
-
-class Listed(NamedTuple):
-    """A window as its desktop lists it."""
-
-    window: Window
-    ordinary: bool
-    """Whether a user would call it a window, unlike a menu, a tip or a bar."""
-    owner: int = 0
 
 
 class Desktop(Protocol):
@@ -26,6 +21,9 @@ class Desktop(Protocol):
 
     def windows(self) -> dict[int, Listed]:
         """The visible windows by id, bottom to top."""
+
+    def all_windows(self) -> list[Listed]:
+        """Every window that exists, on show or not, bottom to top."""
 
     def grab_screen(self, box: Box) -> Pixels: ...
 
@@ -37,12 +35,13 @@ class Desktop(Protocol):
 class PolledScreen:
     """A source that grabs one monitor on every tick."""
 
-    def __init__(self, desktop: Desktop, number: int, fps: float) -> None:
+    def __init__(self, desktop: Desktop, number: int, fps: float, state_dir: Path | None = None) -> None:
         self._desktop, self._number = desktop, number
         self._pacer = Pacer(fps)
         self._area = choose_monitor(desktop.monitors(), number).box
         self._size = _size_of(desktop.grab_screen(self._area))
         self._recent = RecentWindows(self._area, self._size)
+        self._private = PrivateWindows(desktop, state_dir)
         self._checked_us = steady_us()
 
     def read(self) -> Grab:
@@ -52,6 +51,9 @@ class PolledScreen:
         pixels = self._desktop.grab_screen(self._area)
         after = self._desktop.windows()
         self._check_monitor(_size_of(pixels))
+        before = self._private.marked(before)
+        self._private.examine(after)
+        after = self._private.marked(after)
         self._recent.see([window for handle in before for window in _entries(before, handle, after)])
         self._recent.see([window for handle in after for window in _entries(after, handle, after)])
         self._recent.settle(began_us)
@@ -75,19 +77,24 @@ class PolledScreen:
 class PolledWindow:
     """A source that grabs one window on every tick."""
 
-    def __init__(self, desktop: Desktop, title: str, fps: float) -> None:
+    def __init__(
+        self, desktop: Desktop, title: str, fps: float, choice: WindowChoice, state_dir: Path | None = None
+    ) -> None:
         self._desktop, self._title = desktop, title
         self._pacer = Pacer(fps)
-        self._handle = choose_window(named_windows(desktop), title)
+        self._handle = choice.find(title, desktop.all_windows())
+        self._private = PrivateWindows(desktop, state_dir)
         self._size = _size_of(desktop.grab_window(self._handle))
         self._recent = RecentWindows(self._size.box)
 
     def read(self) -> Grab:
         self._pacer.wait()
         began_us = steady_us()
-        self._see_names()
+        self._see_names(self._desktop.windows())
         pixels = self._desktop.grab_window(self._handle)
-        self._see_names()
+        after = self._desktop.windows()
+        self._private.examine(after)
+        self._see_names(after)
         if _size_of(pixels) != self._size:
             raise SourceUnavailable(f"The window {self._title!r} has changed size, and is now {_size_of(pixels)}.")
         self._recent.settle(began_us)
@@ -99,21 +106,75 @@ class PolledWindow:
     def close(self) -> None:
         self._desktop.close()
 
-    def _see_names(self) -> None:
-        listing = self._desktop.windows()
+    def _see_names(self, listing: dict[int, Listed]) -> None:
+        listing = self._private.marked(listing)
         if self._handle not in listing:
-            raise SourceUnavailable(f"The window {self._title!r} was closed or hidden. Open or restore it.")
+            raise hidden_window(self._title)
         self._recent.see([replace(window, box=self._size.box) for window in _entries(listing, self._handle, listing)])
 
 
-def named_windows(desktop: Desktop) -> dict[int, Window]:
-    """Each window that a user would know by its title, by its id, bottom to top."""
-    return {handle: each.window for handle, each in desktop.windows().items() if each.ordinary and each.window.title}
+class PrivateWindows:
+    """Marks a desktop's private windows in its listings.
+
+    Each is remembered as an empty file in `state_dir`, named by its process and its id, until it is found closed.
+    """
+
+    def __init__(self, desktop: Desktop, state_dir: Path | None) -> None:
+        self._desktop, self._toolbars = desktop, Toolbars()
+        self._folder = state_dir / "private-windows" if state_dir else None
+        self._known = {file.name for file in self._folder.glob("*-*")} if self._folder else set()
+        self._seen: set[int] = set()
+        self._forget_closed()
+
+    def marked(self, listing: dict[int, Listed]) -> dict[int, Listed]:
+        return {
+            handle: each._replace(window=replace(each.window, private=True)) if self._is_private(each.window) else each
+            for handle, each in listing.items()
+        }
+
+    def examine(self, listing: dict[int, Listed]) -> None:
+        """Called after a grab, so that what it finds is no older than the picture."""
+        browsers = {handle: each for handle, each in listing.items() if is_browser(each.window.program)}
+        gone, self._seen = self._seen - browsers.keys(), set(browsers)
+        for handle in gone:
+            self._toolbars.forget(handle)
+        if gone:
+            self._forget_closed()
+        for handle, (window, ordinary, owner, _) in browsers.items():
+            may_be = ordinary and not owner and is_chromium(window.program) and not self._is_private(window)
+            if may_be and self._toolbars.is_due(handle, window.box.area):
+                with suppress(SourceUnavailable):  # It has just closed.
+                    if self._toolbars.is_incognito(handle, self._desktop.grab_window(handle)):
+                        self._remember(window)
+
+    def _is_private(self, window: Window) -> bool:
+        if shows_private_start_page(window.title, window.program):
+            self._remember(window)
+        return window.private or _key(window) in self._known
+
+    def _remember(self, window: Window) -> None:
+        if self._folder and _key(window) not in self._known:
+            with suppress(OSError):  # On a full disk, this source still knows.
+                self._folder.mkdir(0o700, exist_ok=True)
+                (self._folder / _key(window)).touch(0o600)
+        self._known.add(_key(window))
+
+    def _forget_closed(self) -> None:
+        if self._known:
+            closed = self._known - {_key(each.window) for each in self._desktop.all_windows()}
+            self._known -= closed
+            if self._folder:
+                for name in closed:
+                    (self._folder / name).unlink(missing_ok=True)
+
+
+def _key(window: Window) -> str:
+    return f"{window.process}-{window.id}"
 
 
 def _entries(listing: dict[int, Listed], handle: int, later: dict[int, Listed]) -> list[Window]:
     """A window under its owners' names and its own, over the path from where it is to where it is later."""
-    window, ordinary, owner = listing[handle]
+    window, ordinary, owner, _ = listing[handle]
     box = window.box.union(later.get(handle, listing[handle]).window.box)
     if owner in listing:
         owners = [listing[owner].window]

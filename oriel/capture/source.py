@@ -33,6 +33,10 @@ class Window:
     box: Box
     id: int = field(default=0, compare=False)
     """The system's number for it, which outlasts a change of title."""
+    process: int = field(default=0, compare=False)
+    """Its program's process id, if known."""
+    private: bool = False
+    """Whether it is known to be a browser's private window, whatever its title is now."""
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,7 @@ import mss
 import numpy as np
 
 from oriel.base.geometry import Box, Size
-from oriel.capture.desktop import Monitor
-from oriel.capture.polled import Listed
+from oriel.capture.desktop import Listed, Monitor
 from oriel.capture.source import SourceUnavailable, Window
 from oriel.picture.planes import Pixels
 
@@ -75,14 +74,15 @@ class WindowsDesktop:
             ]
 
     def windows(self) -> dict[int, Listed]:
-        top_first: list[int] = []
+        return {handle: _listed(handle) for handle in _handles() if _is_on_show(handle)}
 
-        def collect(handle: int, _: int) -> bool:
-            top_first.append(handle)
-            return True
-
-        _EnumWindows(_EachWindow(collect), 0)
-        return {handle: _listed(handle) for handle in reversed(top_first) if _is_on_show(handle)}
+    def all_windows(self) -> list[Listed]:
+        listed = {handle: _listed(handle) for handle in _handles()}
+        # A window that is minimised or on another desktop still counts as visible. One that is put away does not.
+        return [
+            each._replace(ordinary=each.ordinary and bool(_IsWindowVisible(handle)), shown=_is_on_show(handle))
+            for handle, each in listed.items()
+        ]
 
     def grab_screen(self, box: Box) -> Pixels:
         try:
@@ -115,6 +115,18 @@ class WindowsDesktop:
         self._grabber.close()
 
 
+def _handles() -> list[int]:
+    """Bottom to top."""
+    top_first: list[int] = []
+
+    def collect(handle: int, _: int) -> bool:
+        top_first.append(handle)
+        return True
+
+    _EnumWindows(_EachWindow(collect), 0)
+    return top_first[::-1]
+
+
 def _is_on_show(handle: int) -> bool:
     if not _IsWindowVisible(handle) or _IsIconic(handle):
         return False
@@ -128,13 +140,14 @@ def _listed(handle: int) -> Listed:
     _GetWindowText(handle, title, _TEXT_LENGTH)
     owner = _GetAncestor(handle, _GA_ROOTOWNER) or handle
     ordinary = not _GetWindowLong(handle, _GWL_EXSTYLE) & _WS_EX_TOOLWINDOW
-    window = Window(title.value, _program(handle), _box(_GetWindowRect, handle), handle)
+    process_id = DWORD()
+    _GetWindowThreadProcessId(handle, byref(process_id))
+    window = Window(title.value, _program(process_id.value), _box(_GetWindowRect, handle), handle, process_id.value)
     return Listed(window, ordinary, 0 if owner == handle else owner)
 
 
-def _program(handle: int) -> str:
-    process_id, path = DWORD(), ctypes.create_unicode_buffer(_TEXT_LENGTH)
-    _GetWindowThreadProcessId(handle, byref(process_id))
+def _program(process_id: int) -> str:
+    path = ctypes.create_unicode_buffer(_TEXT_LENGTH)
     if process := _OpenProcess(_PROCESS_QUERY_LIMITED_INFORMATION, False, process_id):
         _QueryImageName(process, 0, path, byref(DWORD(_TEXT_LENGTH)))
         _CloseHandle(process)

@@ -1,12 +1,13 @@
 """What must never be recorded: a deck's masks, and windows that are excluded by title or program."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 
 from oriel.base.errors import OrielError
 from oriel.base.geometry import Box, Region, Size
 from oriel.base.text import quoted
+from oriel.capture.browsers import shows_passwords
 from oriel.capture.source import SourceUnavailable, Window
 from oriel.capture.spec import SourceSpec, plan_decks
 from oriel.settings import FILE_NAME, Exclusions, Settings
@@ -24,11 +25,6 @@ TITLES = (
     *("隐私浏览", "无痕", "隱私瀏覽", "無痕"),
     *("bitwarden web vault", "lastpass vault", "google password manager"),
 )
-# Chrome and its kin say that a window is private only until its first page loads, so such a window is remembered.
-OPENING_TITLES = (
-    *("new incognito tab", "new private tab", "neuer inkognitotab", "nouvel onglet de navigation privée"),
-    *("nueva pestaña de incógnito", "새 시크릿 탭", "新しいシークレット タブ", "新的无痕式标签页"),
-)
 
 
 @dataclass(frozen=True)
@@ -37,7 +33,6 @@ class Privacy:
 
     masks: Sequence[Region]
     exclude: Exclusions
-    _private: set[tuple[int, str]] = field(default_factory=set)
 
     @classmethod
     def of(cls, settings: Settings, *names: str) -> "Privacy":
@@ -65,9 +60,9 @@ class Privacy:
         return bool(self.exclude.defaults or self.exclude.titles or self.exclude.programs)
 
     def _excludes(self, window: Window) -> bool:
-        if self.exclude.defaults and window.id and _holds(window.title, OPENING_TITLES):
-            self._private.add((window.id, window.program))
-        return (window.id, window.program) in self._private or _is_named(window.title, window.program, self.exclude)
+        if self.exclude.defaults and (window.private or shows_passwords(window.title, window.program)):
+            return True
+        return _is_named(window.title, window.program, self.exclude)
 
 
 def _is_named(title: str, program: str, exclude: Exclusions) -> bool:

@@ -16,8 +16,8 @@ import oriel.capture.source
 from oriel.base.geometry import Box, Size
 from oriel.capture import camera
 from oriel.capture.backends import open_source
-from oriel.capture.desktop import Monitor
-from oriel.capture.polled import Listed, PolledScreen, PolledWindow
+from oriel.capture.desktop import Listed, Monitor, WindowChoice
+from oriel.capture.polled import PolledScreen, PolledWindow
 from oriel.capture.source import Pacer, Source, Window
 from oriel.capture.spec import parse_source
 from tests.support import rigs
@@ -40,7 +40,10 @@ class MssDesktop:
         return [Monitor(SIZE.box, primary=True)]
 
     def windows(self) -> dict[int, Listed]:
-        return {1: Listed(Window("Lawn", "Garden", SIZE.box), ordinary=True)}
+        return {1: Listed(Window("Lawn", "Garden", SIZE.box, 1), ordinary=True)}
+
+    def all_windows(self) -> list[Listed]:
+        return list(self.windows().values())
 
     def grab_screen(self, box: Box) -> np.ndarray:
         return np.asarray(self._grabber.grab(box))
@@ -93,7 +96,7 @@ def green_source(name: str, stack: ExitStack, patch: pytest.MonkeyPatch, folder)
         "remote X": "screen",
         "window": "window:lawn",
         "polled screen": lambda fps: PolledScreen(MssDesktop(), 1, fps),
-        "polled window": lambda fps: PolledWindow(MssDesktop(), "lawn", fps),
+        "polled window": lambda fps: PolledWindow(MssDesktop(), "lawn", fps, WindowChoice()),
     }[name]
 
 

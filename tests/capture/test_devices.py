@@ -16,8 +16,8 @@ import pytest
 from oriel.base.geometry import Box
 from oriel.capture import camera, feed
 from oriel.capture.camera import Camera, choose_camera
-from oriel.capture.desktop import Monitor, choose_window
-from oriel.capture.polled import Listed, PolledScreen, PolledWindow
+from oriel.capture.desktop import Listed, Monitor
+from oriel.capture.polled import PolledScreen
 from oriel.capture.source import Grab, SourceUnavailable, Window
 from tests.support import rigs
 from tests.support.capture import GREEN, opened, where
@@ -100,19 +100,6 @@ def test_a_frame_that_has_grown_old_is_not_handed_out(monkeypatch):
         source.read()
 
 
-def test_a_whole_title_beats_a_program_which_beats_part_of_a_title():
-    names = [
-        ("Steam", "helper"),
-        ("Library", "Steam"),
-        ("Steam sale - Firefox", "firefox"),
-        ("News - Firefox", "firefox"),
-    ]
-    windows = {handle: Window(*name, Box(0, 0, 1, 1)) for handle, name in enumerate(names)}
-    assert choose_window(windows, "steam") == 0
-    assert choose_window({1: windows[1], 2: windows[2]}, "steam") == 1
-    assert choose_window(windows, "- firefox") == 3
-
-
 def retina(*listings: dict[int, Listed]) -> SimpleNamespace:
     """A second monitor of 100x50 points and twice as many pixels, whose windows change with each listing."""
     return SimpleNamespace(
@@ -132,12 +119,6 @@ def test_polled_windows_are_in_pixels_and_cover_all_that_happened_around_the_gra
     assert screen.read().pixels.shape == (100, 200, 4)
     boxes = {window.box for window in screen.windows() if window.title == "Vault"}
     assert boxes == {Box(20, 20, 100, 40), Box(80, 20, 100, 40), Box(160, 0, 180, 10)}
-
-
-def test_a_polled_window_that_closes_is_a_drop():
-    game = {7: Listed(Window("Game", "game", Box(0, 0, 10, 10)), True)}
-    with pytest.raises(SourceUnavailable, match="closed or hidden"):
-        PolledWindow(retina(game, game, {}), "game", 60).read()
 
 
 @pytest.fixture
@@ -166,3 +147,12 @@ def test_the_padding_of_macos_rows_is_left_out(macos):
     macos.Quartz.configure_mock(**{f"CGImageGet{name}.return_value": value for name, value in answers.items()})
     macos.Quartz.CGDataProviderCopyData.return_value = bytes(range(32))
     assert macos.MacDesktop().grab_window(1)[..., 0].tolist() == [[0, 4, 8], [16, 20, 24]]
+
+
+def test_macos_lists_a_minimised_window_as_hidden(macos):
+    bounds = {"X": 0, "Y": 0, "Width": 9, "Height": 9}
+    game = {"kCGWindowLayer": 0, "kCGWindowOwnerPID": 5, "kCGWindowNumber": 7, "kCGWindowBounds": bounds}
+    mail = game | {"kCGWindowNumber": 8, "kCGWindowIsOnscreen": True}
+    macos.Quartz.CGWindowListCopyWindowInfo.return_value = [mail, game]
+    listed = macos.MacDesktop().all_windows()
+    assert [(each.window.id, each.window.process, each.shown) for each in listed] == [(7, 5, False), (8, 5, True)]

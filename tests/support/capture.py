@@ -70,9 +70,14 @@ class Painter:
         self._core = self._connection.core
         self.root = self._connection.setup.roots[0].root
 
-    def window(self, box: Box, colour: int, title="", program="", *, popup=False, owner=0, border=0, parent=0) -> int:
+    def window(
+        self, box: Box, colour: int | None, title="", program="", *, popup=False, owner=0, border=0, parent=0
+    ) -> int:
+        """With no colour it never draws, like the window of a program that has hung."""
         window = self._connection.generate_id()
         mask, values = self._x.CW.BackPixel | self._x.CW.OverrideRedirect, [colour, popup]
+        if colour is None:
+            mask, values = self._x.CW.OverrideRedirect, [popup]
         self._core.CreateWindow(0, window, parent or self.root, box.x0, box.y0, *box.size, border, 1, 0, mask, values)
         if title:
             self.rename(window, title)
@@ -86,7 +91,10 @@ class Painter:
 
     def show(self, window: int) -> None:
         self._core.MapWindow(window)
-        eventually(lambda: self._core.GetWindowAttributes(window).reply().map_state == self._x.MapState.Viewable)
+        eventually(lambda: self.is_shown(window))
+
+    def is_shown(self, window: int) -> bool:
+        return self._core.GetWindowAttributes(window).reply().map_state == self._x.MapState.Viewable
 
     def hide(self, window: int) -> None:
         self._core.UnmapWindowChecked(window).check()

@@ -5,13 +5,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import xcffib
 from xcffib import composite, damage, randr, shm, xfixes, xproto
 
 from oriel.base.geometry import Box, Size
 from oriel.capture.desktop import Monitor
 from oriel.capture.source import SourceUnavailable
+from oriel.picture.planes import Pixels
 
+ALL_PLANES = 0xFFFFFFFF
 _EXTENSIONS = {
     "Composite": (composite.key, (0, 4)),
     "DAMAGE": (damage.key, (1, 1)),
@@ -67,6 +70,22 @@ class Display:
     def box_of(self, window: int) -> Box:
         """The window's place in its parent, with its border."""
         return outer_box(self.core.GetGeometry(window).reply())
+
+    def place_of(self, window: int) -> Box:
+        """The window's place on the screen, without its border."""
+        shape = self.core.GetGeometry(window).reply()
+        corner = self.core.TranslateCoordinates(window, self.root, 0, 0).reply()
+        return Box.at(corner.dst_x, corner.dst_y, Size(shape.width, shape.height))
+
+    def pixels(self, drawable: int, box: Box) -> Pixels:
+        """BGRA rows, sent over the connection."""
+        asked = self.core.GetImage(xproto.ImageFormat.ZPixmap, drawable, box.x0, box.y0, *box.size, ALL_PLANES)
+        reply = self.connection.wait_for_reply(asked.sequence)  # `reply()` would make a list of ints.
+        return np.frombuffer(bytes(memoryview(reply.buf)[32:]), np.uint8).reshape(box.size.height, box.size.width, 4)
+
+    def has_compositor(self) -> bool:
+        selection = self.atom(f"_NET_WM_CM_S{self.connection.pref_screen}")
+        return bool(self.core.GetSelectionOwner(selection).reply().owner)
 
     def lineage(self, window: int) -> list[int]:
         """The window and its ancestors, ending with a child of the root."""

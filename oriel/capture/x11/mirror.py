@@ -13,10 +13,9 @@ from oriel.base.clock import SECOND_US, steady_us
 from oriel.base.geometry import Box, Size
 from oriel.base.memory import memory_file
 from oriel.capture.source import NO_DAMAGE, SourceUnavailable, joined
-from oriel.capture.x11.display import Display
+from oriel.capture.x11.display import ALL_PLANES, Display
 from oriel.picture.planes import Pixels
 
-_ALL_PLANES = 0xFFFFFFFF
 _AUDIT_EVERY_US = 2 * SECOND_US
 
 
@@ -36,15 +35,13 @@ class Image:
 
     def fetch(self, top: int, bottom: int) -> None:
         width = self._area.size.width
-        rows = (self._area.x0, self._area.y0 + top, width, bottom - top)
+        rows = self._area._replace(y0=self._area.y0 + top, y1=self._area.y0 + bottom)
         start, end = top * width * 4, bottom * width * 4
         if self._segment:
-            layout = (_ALL_PLANES, xproto.ImageFormat.ZPixmap)
-            self._shm.GetImage(self._drawable, *rows, *layout, self._segment, start).reply()
+            layout = (ALL_PLANES, xproto.ImageFormat.ZPixmap)
+            self._shm.GetImage(self._drawable, rows.x0, rows.y0, *rows.size, *layout, self._segment, start).reply()
         else:
-            asked = self._display.core.GetImage(xproto.ImageFormat.ZPixmap, self._drawable, *rows, _ALL_PLANES)
-            reply = self._display.connection.wait_for_reply(asked.sequence)  # `reply()` would make a list of ints.
-            self._memory[start:end] = memoryview(reply.buf)[32:]
+            self._memory[start:end] = self._display.pixels(self._drawable, rows).data
 
     def _share(self, descriptor: int) -> int | None:
         """The server's name for the memory, or None if the server is on another machine."""

@@ -3,13 +3,15 @@
 from contextlib import ExitStack
 from typing import Any
 
-from xcffib import composite, randr, xproto
+from xcffib import randr, xproto
 
 from oriel.base.clock import steady_us
 from oriel.base.geometry import Box, Size
-from oriel.capture.desktop import RecentWindows, choose_monitor, choose_window
+from oriel.capture.desktop import RecentWindows, WindowChoice, choose_monitor, hidden_window
 from oriel.capture.source import Grab, Pacer, SourceUnavailable, Window, joined
+from oriel.capture.x11.backing import Backing
 from oriel.capture.x11.display import Display
+from oriel.capture.x11.incognito import IncognitoMarker
 from oriel.capture.x11.mirror import Mirror
 from oriel.capture.x11.windows import WindowTracker
 
@@ -28,6 +30,7 @@ class X11Screen:
             if requests := display.extension("RANDR"):
                 requests.SelectInput(display.root, randr.NotifyMask.ScreenChange)
             self._tracker = WindowTracker(display)
+            self._marker = IncognitoMarker(display, self._tracker)
             self._area = choose_monitor(display.monitors(), number).box
             self._mirror = Mirror(display, display.root, self._area)
             self._recent = RecentWindows(self._area)
@@ -39,6 +42,8 @@ class X11Screen:
         with self._display.failures_named():
             self._catch_up()
             drawn = self._refresh()
+            if self._marker.examine():
+                self._catch_up()
         damage = joined(drawn, self._recent.settle(began_us))
         return Grab(self._mirror.pixels, None if self._mirror.polling else damage)
 
@@ -65,6 +70,7 @@ class X11Screen:
         renamed = False
         for event in self._display.events():
             self._mirror.notice(event)
+            self._marker.notice(event)
             renamed |= self._tracker.notice(event)
             if isinstance(event, randr.ScreenChangeNotifyEvent) or getattr(event, "window", 0) == self._display.root:
                 self._check_monitor()
@@ -80,23 +86,24 @@ class X11Screen:
 class X11Window:
     """One window of an X display, whole even while it is covered or partly off the screen."""
 
-    def __init__(self, title: str, fps: float) -> None:
+    def __init__(self, title: str, fps: float, choice: WindowChoice) -> None:
         self._title = title
         self._pacer = Pacer(fps)
         self._display = display = Display()
         with ExitStack() as undo, display.failures_named():
             undo.callback(display.close)
             self._tracker = WindowTracker(display)
-            self._id = choose_window(self._tracker.named(), title)
+            self._marker = IncognitoMarker(display, self._tracker)
+            self._id = choice.find(title, self._tracker.listed())
             self._lineage = display.lineage(self._id)
-            shape = display.core.GetGeometry(self._id).reply()
-            corner = display.core.TranslateCoordinates(self._id, display.root, 0, 0).reply()
-            self._area = Box.at(corner.dst_x, corner.dst_y, Size(shape.width, shape.height))
-            inside_border = Box.at(shape.border_width, shape.border_width, self._area.size)
-            self._mirror = Mirror(display, self._own_pixmap(), inside_border)
+            covers = self._tracker.above(self._lineage[-1])
+            backing = Backing(display, self._id)
+            self._area = backing.area
+            self._mirror = Mirror(display, backing.pixmap, backing.inside)
+            if not backing.shows_none_of([window.box for window in covers]):
+                raise SourceUnavailable(f"The window {title!r} is covered and is not drawing. Bring it to the front.")
             self._recent = RecentWindows(self._area)
-            # The pixmap starts as a copy of the screen, so it shows what covers the window until that redraws.
-            self._recent.see(self._tracker.above(self._lineage[-1]))
+            self._recent.see(covers)  # It may have redrawn only a part so far.
             undo.pop_all()
 
     def read(self) -> Grab:
@@ -106,6 +113,8 @@ class X11Window:
             self._catch_up()
             drawn = self._mirror.refresh()
             self._catch_up()
+            if self._marker.examine():
+                self._catch_up()
         damage = joined(self._mirror.widened(drawn), self._recent.settle(began_us))
         return Grab(self._mirror.pixels, None if self._mirror.polling else damage)
 
@@ -115,29 +124,18 @@ class X11Window:
     def close(self) -> None:
         self._display.close()
 
-    def _own_pixmap(self) -> int:
-        """Have the server draw the window off screen, for as long as this connection lasts."""
-        requests = self._display.extension("Composite")
-        if not requests:
-            raise SourceUnavailable(
-                f"The X display {self._display.name} lacks Composite, which recording a window needs. Use `screen`."
-            )
-        pixmap: int = self._display.connection.generate_id()
-        requests.RedirectWindowChecked(self._id, composite.Redirect.Automatic).check()
-        requests.NameWindowPixmapChecked(self._id, pixmap).check()
-        return pixmap
-
     def _catch_up(self) -> None:
         for event in self._display.events():
             self._check_pixmap(event)
             self._mirror.notice(event)
+            self._marker.notice(event)
             self._tracker.notice(event)
         self._recent.see(self._tracker.names_of(self._lineage[-1], self._area))
 
     def _check_pixmap(self, event: Any) -> None:
         """The server stops drawing to a window's pixmap once the window is hidden or resized."""
         if isinstance(event, xproto.UnmapNotifyEvent) and event.window in self._lineage:
-            raise SourceUnavailable(f"The window {self._title!r} was closed or hidden. Open or restore it.")
+            raise hidden_window(self._title)
         if isinstance(event, xproto.ConfigureNotifyEvent) and event.window == self._id:
             size = Size(event.width, event.height)
             if size != self._area.size:

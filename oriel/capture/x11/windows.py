@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from itertools import dropwhile
 from typing import Any, NamedTuple
 
@@ -9,10 +10,17 @@ import xcffib
 from xcffib import xproto
 
 from oriel.base.geometry import Box
+from oriel.capture.browsers import shows_private_start_page
+from oriel.capture.desktop import Listed
 from oriel.capture.source import Window
 from oriel.capture.x11.display import Display, outer_box
 
-_NAMING = ("_NET_WM_NAME", "WM_NAME", "WM_CLASS", "WM_TRANSIENT_FOR", "WM_STATE")
+# Oriel's mark on a private window. Every recorder sees it, and it ends with the window.
+_PRIVATE = "_ORIEL_PRIVATE"
+_NAMING = (
+    *("_NET_WM_NAME", "WM_NAME", "WM_CLASS", "WM_TRANSIENT_FOR", "WM_STATE"),
+    *("_NET_WM_PID", "WM_WINDOW_ROLE", "_NET_WM_STATE", _PRIVATE),
+)
 _FRAME_DEPTH = 3  # How far inside its frame a window manager may put a program's window.
 _SENT_BY_A_PROGRAM = 0x80
 
@@ -25,6 +33,13 @@ class Client(NamedTuple):
     program: str
     owner: int
     managed: bool
+    process: int
+    role: str
+    full_screen: bool
+    private: bool
+
+    def at(self, box: Box) -> Window:
+        return Window(self.title, self.program, box, self.id, self.process, self.private)
 
 
 class WindowTracker:
@@ -40,6 +55,7 @@ class WindowTracker:
         self._clients: dict[int, Client] = {}
         self._swept: dict[int, Box] = {}
         self._stack: list[int] = []
+        self._shown: list[tuple[int, Client]] = []
         self._stale = True
         self._windows: list[Window] = []
         display.listen(display.root, xproto.EventMask.SubstructureNotify | xproto.EventMask.StructureNotify)
@@ -61,6 +77,9 @@ class WindowTracker:
             case xproto.ReparentNotifyEvent():
                 self._inside = {top: inside for top, inside in self._inside.items() if event.window not in inside}
                 self._search_again_around(event.window)
+            case xproto.DestroyNotifyEvent():  # Its id may be used again.
+                self._clients.pop(event.window, None)
+                return False
             case xproto.UnmapNotifyEvent() | xproto.ConfigureNotifyEvent() | xproto.CirculateNotifyEvent() if on_top:
                 self._rearrange(event)
                 return False
@@ -71,34 +90,59 @@ class WindowTracker:
 
     def windows(self) -> list[Window]:
         """The windows now, bottom to top, after one more entry for the path of each that moved since the last call."""
-        if self._stale:
-            self._stack = [top for top in self._children(self._display.root) if top in self._boxes]
-            self._clients = {client.id: client for top in self._stack for client in self._clients_in(top)}
-            self._windows = [window for top in self._stack for window in self._entries(top, self._boxes[top])]
-            self._stale = False
+        self._update()
         swept, self._swept = self._swept, {}
         paths = [window for top, box in swept.items() if top in self._stack for window in self._entries(top, box)]
         return paths + self._windows if paths else self._windows
 
-    def named(self) -> dict[int, Window]:
-        """Each window that a user would know by its title, by its id, bottom to top."""
-        self.windows()
-        return {
-            client.id: Window(client.title, client.program, self._boxes[top])
-            for top in self._stack
-            for client in self._clients_in(top)
-            if client.title and (client.managed or top not in self._popups)
-        }
+    def shown(self) -> list[tuple[int, Client]]:
+        """Each program's window on show, after the child of the root that holds it. Menus and tips are left out."""
+        self._update()
+        return [(top, client) for top, client in self._shown if client.managed or top not in self._popups]
+
+    def box_of(self, top: int) -> Box:
+        return self._boxes[top]
+
+    def hidden(self) -> list[Client]:
+        """The windows that are minimised, on another workspace or put away. This asks the server about each."""
+        tops = [top for top in self._children(self._display.root) if top not in self._boxes]
+        return [self._client(window) for top in tops for window in self._search(top, _FRAME_DEPTH)]
+
+    def listed(self) -> list[Listed]:
+        """The hidden windows, and then those on show from bottom to top."""
+        hidden = [Listed(client.at(Box(0, 0, 0, 0)), client.managed, shown=False) for client in self.hidden()]
+        # A frame stays while its window is rolled up, or is shown shrinking away.
+        framed = [
+            Listed(client.at(self._boxes[top]), True, shown=self._is_viewable(client.id))
+            for top, client in self.shown()
+        ]
+        return hidden + framed
+
+    def mark_private(self, window: int) -> None:
+        with suppress(xcffib.Error):
+            mark = (self._display.atom(_PRIVATE), xproto.Atom.STRING, 8, 1, b"1")
+            self._display.core.ChangePropertyChecked(xproto.PropMode.Replace, window, *mark).check()
+        if window in self._clients:
+            self._clients[window] = self._clients[window]._replace(private=True)
+            self._stale = True
 
     def names_of(self, top: int, box: Box) -> list[Window]:
         """The entries of one of the root's children, as if it were at `box`."""
-        self.windows()
+        self._update()
         return self._entries(top, box)
 
     def above(self, top: int) -> list[Window]:
-        self.windows()
+        self._update()
         higher = list(dropwhile(top.__ne__, self._stack))[1:]
         return [window for other in higher for window in self._entries(other, self._boxes[other])]
+
+    def _update(self) -> None:
+        if self._stale:
+            self._stack = [top for top in self._children(self._display.root) if top in self._boxes]
+            self._shown = [(top, client) for top in self._stack for client in self._clients_in(top)]
+            self._clients = {client.id: client for _, client in self._shown}
+            self._windows = [window for top in self._stack for window in self._entries(top, self._boxes[top])]
+            self._stale = False
 
     def _add(self, top: int) -> None:
         self._inside.pop(top, None)
@@ -131,19 +175,20 @@ class WindowTracker:
         for client in self._clients_in(top):
             owners = self._owners(client, popup=top in self._popups)
             program = client.program or next((owner.program for owner in owners), "")
-            entries += [Window(owner.title, owner.program, box, owner.id) for owner in owners]
-            entries.append(Window(client.title, program, box, client.id))
+            entries += [owner.at(box) for owner in owners]
+            entries.append(replace(client.at(box), program=program))
         return list(dict.fromkeys(entries))
 
     def _owners(self, client: Client, popup: bool) -> list[Client]:
         """The windows that a dialog is for. A pop-up that names none may be for any window of its connection."""
         chain = [client]
-        while (owner := self._clients.get(chain[-1].owner)) and owner not in chain:
-            chain.append(owner)
+        while (owner := chain[-1].owner) not in (0, self._display.root, *(each.id for each in chain)):
+            chain.append(self._client(owner))  # It may be minimised.
+        chain[1:] = [each for each in chain[1:] if each.title or each.program]
         if len(chain) > 1 or (client.program and not popup):
             return chain[1:]
         own_bits = self._display.connection.setup.resource_id_mask
-        return [other for other in self._clients.values() if other.program and 0 < other.id ^ client.id <= own_bits]
+        return [other for _, other in self._shown if other.program and 0 < other.id ^ client.id <= own_bits]
 
     def _clients_in(self, top: int) -> list[Client]:
         if top not in self._inside:
@@ -163,17 +208,38 @@ class WindowTracker:
             with suppress(xcffib.Error):
                 self._display.listen(window, xproto.EventMask.PropertyChange | xproto.EventMask.StructureNotify)
                 values = self._display.properties(window, *_NAMING)
-            title, old_title, classes, owner, state = values
-            program = _text(classes).rstrip("\0").rpartition("\0")[2]
-            owner_id = int.from_bytes(owner[:4], sys.byteorder)
-            self._clients[window] = Client(window, _text(title or old_title), program, owner_id, bool(state))
+            title, old_title, classes, owner, state, process, role, states, private = values
+            self._clients[window] = client = Client(
+                window,
+                _text(title or old_title),
+                _text(classes).rstrip("\0").rpartition("\0")[2],
+                _number(owner),
+                bool(state),
+                _number(process),
+                _text(role),
+                self._display.atom("_NET_WM_STATE_FULLSCREEN")
+                in (_number(states[at:]) for at in range(0, len(states), 4)),
+                bool(private),
+            )
+            if not private and shows_private_start_page(client.title, client.program):
+                self.mark_private(window)
         return self._clients[window]
+
+    def _is_viewable(self, window: int) -> bool:
+        try:
+            return bool(self._display.core.GetWindowAttributes(window).reply().map_state == xproto.MapState.Viewable)
+        except xcffib.Error:
+            return False
 
     def _children(self, window: int) -> list[int]:
         try:
             return list(self._display.core.QueryTree(window).reply().children)
         except xcffib.Error:
             return []
+
+
+def _number(value: bytes) -> int:
+    return int.from_bytes(value[:4], sys.byteorder)
 
 
 def _text(value: bytes) -> str:
