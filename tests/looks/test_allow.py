@@ -139,7 +139,7 @@ def test_a_cached_file_that_has_begun_to_roll_over_is_imported_anew(home, eyes, 
     with Store(home) as store:
         store._index.run("UPDATE segments SET state = 'going'")
         imported = import_file(store, videos / "clip.mp4")
-        enforce_retention(store, limit_bytes=1, urgent=True)
+        enforce_retention(store, own_limit=1, urgent=True)
     assert number_in(eyes.frame(session=imported, at=1)) == 25
 
 

@@ -2,6 +2,7 @@
 
 import json
 import random
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -11,8 +12,14 @@ import pytest
 
 from oriel import Eyes, OrielError, Recorder, import_video
 from oriel.base import clock
-from tests.support.helpers import mounted, number_in, numbered, oriel, pixels
-from tests.support.rigs import PATIENCE_S
+from oriel.cli import main
+from oriel.ingest import opening
+from oriel.ingest.limits import current_limit
+from oriel.store import locks
+from oriel.store.store import Store
+from tests.support.clock import ManualClock
+from tests.support.helpers import ORIEL, mounted, number_in, numbered, oriel, pixels
+from tests.support.rigs import PATIENCE_S, eventually, need
 
 HOUR_US = 3600 * clock.SECOND_US
 
@@ -74,6 +81,89 @@ def test_what_a_server_recorded_lasts_a_day_even_with_no_recorder_running(home, 
     monkeypatch.setattr(clock, "wall_us", lambda: now_us + 24 * HOUR_US)
     assert listed(home) == [kept, own]
     assert not (home / "footage" / str(served)).exists()
+
+
+def expired(home):
+    """Footage that a server started two days ago."""
+    then = ManualClock()
+    then.step_wall(-48 * 3600)
+    folder = home / "footage" / str(record(home, 2, brief=True, clock=then))
+    assert any(folder.iterdir())
+    return folder
+
+
+@pytest.mark.parametrize("command", ["status", "check", "audit", "pause", "stop", "export"])
+def test_any_command_removes_expired_footage(home, monkeypatch, tmp_path, command):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    folder = expired(home)
+    assert main([command]) == (command == "export")
+    assert not folder.exists()
+    assert not [*tmp_path.glob("*.mp4")]
+
+
+def test_a_server_that_no_client_calls_removes_expired_footage(home):
+    folder = expired(home)
+    with subprocess.Popen([*ORIEL, "serve"], stdin=subprocess.PIPE):
+        eventually(lambda: not folder.exists())
+
+
+def test_footage_is_out_of_sight_once_it_expires_and_idle_eyes_remove_it(home):
+    now = ManualClock()
+    with Recorder(home=home, brief=True, clock=now) as recorder:
+        for number, size in enumerate([(320, 180), (256, 144)]):  # Each size is a segment.
+            recorder.push("screen", numbered(number, size))
+            now.advance(3600)
+    with Eyes(home, clock=now) as eyes, Store(home) as store:
+        look = eyes.frame(at=0)
+        now.advance(22.5 * 3600)
+        with locks.hold(store.maintenance_lock()):  # As a long `check` does.
+            for arguments in ({"at": 0}, {"ref": look.look_id}):
+                with pytest.raises(OrielError):
+                    eyes.frame(**arguments)
+            assert number_in(eyes.frame()) == 1
+            assert len([*home.glob("footage/*/*")]) == 2
+        opening._expire_all()
+        assert len([*home.glob("footage/*/*")]) == 1
+
+
+def test_a_backup_that_honours_cache_tags_skips_the_footage_of_an_old_store(home):
+    def backed_up():
+        words = [need("tar"), "--exclude-caches", "-cvf", home.parent / "backup.tar", "-C", home, "."]
+        return subprocess.run(words, capture_output=True, text=True, check=True).stdout
+
+    record(home, 1)
+    (tag := home / "footage" / "CACHEDIR.TAG").unlink()
+    assert ".nut" in backed_up()
+    listed(home)
+    assert ".nut" not in backed_up()
+    assert "audit.db" in backed_up()
+    tag.write_text("")
+    listed(home)
+    assert ".nut" in backed_up()
+
+
+@pytest.mark.parametrize("now", ['footage_limit = "20GB"\npicture_limit = "20GB"', 'footage_limit = "20G', ""])
+def test_nothing_is_deleted_by_the_limits_that_a_process_started_with(home, monkeypatch, now):
+    monkeypatch.setattr(opening, "RETENTION_SECONDS", 0)
+    limit(home, footage_limit="1MB", picture_limit="1MB")
+    with Eyes(home) as eyes, Recorder(home=home) as recorder:
+        (home / "oriel.toml").write_text(now)
+        rng = np.random.default_rng(0)
+        looks = []
+        for at in range(8):
+            recorder.push("screen", rng.integers(0, 256, (540, 960, 3), np.uint8), at=at)
+            looks.append(eyes.frame())
+        assert sum(len(look.jpeg) for look in looks) > 1e6
+        assert eyes.audit(looks[0].look_id).jpeg == eyes.frame(at=0).jpeg
+
+
+def test_a_programs_own_limit_replaces_the_default_but_never_lowers_the_users(home):
+    assert current_limit(home, "footage_limit", 10**6) == 10**6
+    limit(home, footage_limit="2MB")
+    assert [current_limit(home, "footage_limit", own) for own in (None, 10**6, 10**7)] == [2e6, 2e6, 1e7]
+    (home / "oriel.toml").write_text("")  # An editor has begun to save it.
+    assert current_limit(home, "footage_limit") is None
 
 
 def test_audited_pictures_roll_but_text_cost_and_hash_stay(home):
