@@ -10,7 +10,7 @@ from importlib import import_module
 
 from oriel import __version__
 from oriel.base.errors import OrielError
-from oriel.base.home import find_home
+from oriel.base.home import find_home, require_store
 
 # Only the module of the command that is run gets imported.
 COMMANDS = {
@@ -62,13 +62,15 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(options: argparse.Namespace) -> None:
-    """Opening a store expires its footage. This sees to the commands that may never open it."""
+    if options.command in ("status", "keep", "forget", "audit", "export", "read", "view"):
+        require_store(options.home)
+    # Opening a store expires its footage, but some commands may never open it.
     if options.command in ("serve", "view"):
         from oriel.ingest.opening import keep_expiring
 
         keep_expiring(options.home)
     import_module(f"oriel.cli.{COMMANDS[options.command][0]}").run(options)
-    if options.command in ("pause", "resume", "stop", "check", "doctor"):
+    if options.command in ("pause", "resume", "stop", "doctor"):
         from oriel.ingest.opening import expire_once
 
         expire_once(options.home)

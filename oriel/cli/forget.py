@@ -12,7 +12,9 @@ from oriel.ingest.opening import open_store
 from oriel.looks.arguments import When, parse_when
 from oriel.looks.context import user_context
 from oriel.looks.select import select_instant, select_session
+from oriel.store import reserve
 from oriel.store.audit import FOREVER_US, Removal, find_look
+from oriel.store.maintenance.check import damaged_copies
 from oriel.store.maintenance.forget import Plan, Scope, forget, plan_forgetting
 from oriel.store.maintenance.related import Stretch, looks_numbered
 from oriel.store.sessions import known_sessions, recorded_since, session_at, session_exists, session_start_us
@@ -36,7 +38,7 @@ def run(options: Namespace) -> None:
         raise OrielError(
             "Say what to forget, in one way: --session (with --from and --to for a part), --last, --look or --all."
         )
-    with open_store(options.home) as store:
+    with reserve.released(options.home), open_store(options.home) as store:
         plan = plan_forgetting(store, _scope(store, options))
         if not (going := _going(plan)):
             print("There is nothing to forget there.", *_staying(plan), sep="\n")
@@ -51,8 +53,9 @@ def run(options: Namespace) -> None:
 def _scope(store: Store, options: Namespace) -> Scope:
     if options.look:
         named = [first for first, last in options.look if first == last]
-        for look_id in named:
-            find_look(store, look_id)
+        if not damaged_copies(store.home):  # Or it may be in those alone.
+            for look_id in named:
+                find_look(store, look_id)
         return Scope(looks={look for ends in options.look for look in looks_numbered(store, *ends)}, named_looks=named)
     if options.all:
         return Scope([Stretch(session) for session in known_sessions(store)], (-FOREVER_US, FOREVER_US))
@@ -120,6 +123,7 @@ def _going(plan: Plan) -> list[str]:
         lines.append(f"the picture and text of {_named(plan.looks)}; cost and hash stay in the log")
     if plan.searches:
         lines.append(f"the text of {_named(plan.searches)}: a search whose query may hold a word of this")
+    lines += [f"the damaged audit log {path}, which may hold any look" for path in plan.damaged_logs]
     if lines and plan.scope.looks:
         lines.append("no footage: for that, give --session, --from and --to, or --last")
     return lines

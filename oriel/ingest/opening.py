@@ -11,7 +11,7 @@ from weakref import WeakSet
 from oriel.base.clock import SECOND_US, SYSTEM_CLOCK, Clock
 from oriel.base.errors import OrielError
 from oriel.ingest.limits import current_limit
-from oriel.store import flags, locks
+from oriel.store import flags, locks, reserve
 from oriel.store.imports import unfinished_imports
 from oriel.store.maintenance.erasure import recover
 from oriel.store.maintenance.marks import mark_footage
@@ -83,6 +83,7 @@ def enforce_retention(store: Store, own_limit: int | None = None, *, urgent: boo
         limit = partial(current_limit, store.home, "footage_limit", own_limit)
         limit_bytes = limit()
         roll_over(store, limit_bytes, lambda: limit() == limit_bytes)
+        reserve.refill(store.home)
 
 
 @cache

@@ -247,6 +247,7 @@ def set_looks_kept(store: Store, look_ids: Sequence[int], *, kept: bool) -> None
             outside = store._audit.value(held, sha256)
             sql = "UPDATE pictures SET kept = ?1 WHERE sha256 = ?2 AND kept != ?1 RETURNING bytes"
             _count(store, (store._audit.value(sql, outside, sha256) or 0) * (-1 if outside else 1))
+        store.copy_decisions()
 
 
 def damaged_pictures(store: Store) -> Iterator[str]:

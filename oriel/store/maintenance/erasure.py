@@ -4,9 +4,10 @@ import json
 import os
 
 from oriel.store import locks
-from oriel.store.audit import FOREVER_US, Removal, forget_look
+from oriel.store.audit import FOREVER_US, Removal, forget_look, kept_looks
 from oriel.store.events import RECALL_US
 from oriel.store.imports import detach_original
+from oriel.store.maintenance.related import looks_showing
 from oriel.store.maintenance.salvage import (
     cut_segment,
     damaged_frames,
@@ -32,18 +33,25 @@ def recover(store: Store) -> None:
             finish_removals(store)
 
 
-def finish_removals(store: Store) -> None:
+def add_look_removals(store: Store, looks: set[int]) -> None:
+    store._audit.run_many("INSERT OR IGNORE INTO look_removals VALUES (?)", [(look,) for look in looks])
+
+
+def finish_removals(store: Store) -> set[int]:
+    """Returns the looks that went."""
     pending = store._audit.rows("SELECT id, session, deck, start_us, end_us FROM removals WHERE NOT done")
     for _, *columns in pending:
-        erase(store, Removal(*columns))
+        erase(store, removal := Removal(*columns))
+        add_look_removals(store, looks_showing(store, removal) - kept_looks(store))
     # After the footage and one at a time, so that a full disk has room for it.
-    looks = store._audit.rows("SELECT look FROM look_removals ORDER BY look")
-    for (look_id,) in looks:
+    looks = [row[0] for row in store._audit.rows("SELECT id FROM look_removals JOIN looks ON id = look ORDER BY id")]
+    for look_id in looks:
         forget_look(store, look_id)
     if pending or looks:
         scrub(store)
-        store._audit.run_many("DELETE FROM look_removals WHERE look = ?", looks)
         store._audit.run_many("UPDATE removals SET done = 1 WHERE id = ?", [(row["id"],) for row in pending])
+    store._audit.run("DELETE FROM look_removals")
+    return {*looks}
 
 
 def erase(store: Store, removal: Removal) -> None:

@@ -3,12 +3,14 @@
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
+from pathlib import Path
 
 from oriel.base.errors import OrielError
 from oriel.store import locks, timeline
 from oriel.store.audit import FOREVER_US, Removal, kept_looks
 from oriel.store.maintenance import related
-from oriel.store.maintenance.erasure import finish_removals, recover
+from oriel.store.maintenance.check import damaged_copies
+from oriel.store.maintenance.erasure import add_look_removals, finish_removals, recover
 from oriel.store.maintenance.related import Stretch
 from oriel.store.sessions import Deck, Session, find_session, kept_sessions, session_exists
 from oriel.store.store import Store
@@ -38,6 +40,7 @@ class Plan:
     looks: set[int]
     searches: set[int]
     """Other looks, which go for their query alone."""
+    damaged_logs: list[Path]
     same_picture: set[int]
     kept_looks: set[int]
     kept_sessions: set[int]
@@ -67,7 +70,9 @@ def plan_forgetting(store: Store, scope: Scope) -> Plan:
     going = (looks | searches) - safe
     sharing = related.looks_with_same_picture(store, going)
     in_the_way = (looks | searches | sharing) & safe
-    return Plan(scope, removals, looks - safe, going - looks, sharing - safe, in_the_way, spared)
+    return Plan(
+        scope, removals, looks - safe, going - looks, damaged_copies(store.home), sharing - safe, in_the_way, spared
+    )
 
 
 def forget(store: Store, plan: Plan) -> set[int]:
@@ -81,10 +86,11 @@ def forget(store: Store, plan: Plan) -> set[int]:
                 raise OrielError("Some of that has just been kept, so nothing was removed. Run this again.")
             for removal in plan.removals:
                 store._audit.insert("removals", asked_us=store.clock.wall_us(), **asdict(removal))
-            looks = planned.union(*(related.looks_showing(store, removal) for removal in plan.removals)) - safe
-            store._audit.run_many("INSERT OR IGNORE INTO look_removals VALUES (?)", [(look,) for look in looks])
-        finish_removals(store)
-    return looks - planned
+            add_look_removals(store, planned)
+            store.copy_decisions()
+        for path in plan.damaged_logs:
+            path.unlink(missing_ok=True)
+        return finish_removals(store) - planned
 
 
 def _removals(store: Store, stretch: Stretch) -> list[Removal]:

@@ -50,6 +50,7 @@ def set_kept(store: Store, session: int, *, kept: bool) -> None:
         store._audit.run(
             "INSERT OR IGNORE INTO kept VALUES (?)" if kept else "DELETE FROM kept WHERE session = ?", session
         )
+        store.copy_decisions()
 
 
 def expire_if_due(store: Store) -> None:
