@@ -6,7 +6,9 @@ import sys
 from importlib import import_module
 
 # `soak` takes an hour, and runs only when it is named.
-BENCHMARKS = "live motion scale wide imports planted stories messages reading world people turns accuracy faults"
+BENCHMARKS = (
+    "live motion scale wide imports planted stories messages reading credentials world people turns accuracy faults"
+)
 
 print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
 for name in sys.argv[1:] or BENCHMARKS.split():

@@ -1,6 +1,7 @@
 """Settings: an option beats the environment, which beats `oriel.toml` in the store."""
 
 import difflib
+import json
 import os
 import re
 import tomllib
@@ -17,6 +18,7 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainValidator,
+    PrivateAttr,
     ValidationError,
 )
 from pydantic_core import ErrorDetails
@@ -31,6 +33,9 @@ FILE_NAME = "oriel.toml"
 GUARD = "in a game or story, avoid spoilers: hint, then pattern, answer only if asked"
 MAX_FPS = 60
 FROM_ENVIRONMENT = ("model", "mode", "tokenizer", "guard", "fps", "history")
+DEEPEST = 8  # No setting lies deeper than 4.
+_COMMA = re.compile("[,;\N{FULLWIDTH COMMA}\N{IDEOGRAPHIC COMMA}]")
+_BACKSLASH = "In double quotes a backslash begins an escape, so write a Windows path in single quotes: 'C:\\Users\\me'."
 
 Value = TypeVar("Value")
 Mode = Literal["picture", "text", "both"]
@@ -48,8 +53,13 @@ def _host_name(name: str) -> str:
     return name
 
 
+def _expanded(path: Path) -> Path:
+    """`Path.expanduser` raises for the home of no user."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def _folder(path: Path) -> Path:
-    if not (path := path.expanduser().absolute()).is_dir():
+    if not os.path.isdir(path := _expanded(path).absolute()):  # noqa: PTH112 - Path's raises for too long a name.
         raise ValueError("give a folder that exists")
     return path
 
@@ -84,7 +94,8 @@ def _by_deck(masks: object) -> object:
     merged: dict[str, list[object]] = {}
     for deck, boxes in masks.items():
         several = isinstance(boxes, list) and not any(isinstance(box, int | float) for box in boxes)
-        merged.setdefault(deck.strip().casefold(), []).extend(boxes if several else [boxes])
+        for name in deck.split(","):
+            merged.setdefault(name.strip().casefold(), []).extend(boxes if several else [boxes])
     return merged
 
 
@@ -94,9 +105,19 @@ def _phrase(text: str) -> str:
     return folded
 
 
+def _parted(phrases: list[str]) -> list[str]:
+    """A list written as one string excludes each of its parts. A name with a comma in it holds them too."""
+    parted: list[str] = []
+    for phrase in phrases:
+        parts = [part.strip(" '\"[]") for part in _COMMA.split(phrase)]
+        parted += filter(None, parts) if len(parts) > 1 and any(parts) else [phrase]
+    return parted
+
+
 _Phrases = Annotated[
     list[Annotated[str, AfterValidator(_phrase)]],
     BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+    AfterValidator(_parted),
 ]
 
 
@@ -144,18 +165,25 @@ class Settings(Table):
     http_hosts: list[Annotated[str, _Lower, AfterValidator(_host_name)]] = []
     read_text: bool = False
     read_seconds: float = Field(15, ge=0)
-    text_model: Annotated[Path, AfterValidator(Path.expanduser)] | None = None
+    text_model: Annotated[Path, AfterValidator(_expanded)] | None = None
     speech_model: str = Field("openai/whisper-base", min_length=1)
     speech_language: Annotated[str | None, _Lower] = None
     people_free_decks: list[str] = []
-    people_model: Annotated[Path, AfterValidator(Path.expanduser)] | None = None
+    people_model: Annotated[Path, AfterValidator(_expanded)] | None = None
+
+    _options: frozenset[str] = PrivateAttr(frozenset())
+
+    def own_limit(self, name: Literal["footage_limit", "picture_limit"]) -> int | None:
+        """The limit, if the program gave it as an option."""
+        return int(getattr(self, name)) if name in self._options else None
 
     def limits(self) -> str:
         """What is announced whenever recording starts."""
         footage, pictures = (f"{limit / 1e9:g} GB" for limit in (self.footage_limit, self.picture_limit))
         return (
-            f"The newest {footage} of footage and {pictures} of audited pictures are kept; footage that a server "
-            "started lasts 24 hours. `oriel keep` saves a session or a look."
+            f"The newest {footage} of footage is kept; footage that a server started lasts 24 hours. What a model "
+            f"was shown is kept longer: its text until you run `oriel forget`, and the newest {pictures} of its "
+            "pictures. `oriel keep` saves a session or a look."
         )
 
     def profile(self) -> Profile:
@@ -167,32 +195,60 @@ def load_settings(home: Path, **options: object) -> Settings:
     given = {name: value for name, value in options.items() if value is not None}
     environment = {name: value for name in FROM_ENVIRONMENT if (value := os.environ.get(f"ORIEL_{name.upper()}"))}
     try:
-        return Settings.model_validate({**_read(path), **environment, **given})
+        settings = Settings.model_validate({**_read(path), **environment, **given})
     except ValidationError as invalid:
         error = invalid.errors()[0]
         name = str(error["loc"][0])
         where = "the options" if name in given else f"ORIEL_{name.upper()}" if name in environment else path
         raise OrielError(f"In {where}, {_complaint(error)}") from None
+    settings._options = frozenset(given)
+    return settings
 
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(text := path.read_text(encoding="utf-8-sig"))
+        table = tomllib.loads(text := path.read_text(encoding="utf-8-sig"))
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except UnicodeDecodeError:
         raise OrielError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise OrielError(f"{path} is not valid TOML: {error}.{_culprit(text, str(error))} Mend that line.") from None
+        raise OrielError(f"{path} is not valid TOML: {error}. {_remedy(text, str(error))}") from None
+    except RecursionError:
+        raise OrielError(f"{path} has brackets nested more than {DEEPEST} deep. Remove them.") from None
+    except ValueError:
+        raise OrielError(f"{path} has a number with thousands of digits; the limit is 18. Shorten it.") from None
     except OSError as error:
         raise OrielError(f"{path} cannot be read: {error.strerror}. Check its permissions.") from None
+    for name, value in table.items():
+        if fault := _fault(value, prose=name == "guard"):
+            raise OrielError(f"In {path}, {quoted(name)} {fault}")
+    return table
 
 
-def _culprit(text: str, error: str) -> str:
+def _fault(value: object, *, prose: bool, depth: int = 0) -> str | None:
+    """What TOML allows and nobody means."""
+    if depth > DEEPEST:
+        return f"is nested more than {DEEPEST} deep. Remove it."
+    if isinstance(value, dict | list):
+        parts = value.values() if isinstance(value, dict) else value
+        return next(filter(None, (_fault(part, prose=prose, depth=depth + 1) for part in parts)), None)
+    if isinstance(value, int) and abs(value) >= 10**18:
+        return "has a number of more than 18 digits. Shorten it."
+    if isinstance(value, str) and not prose and (control := re.search(r"[\0-\x1f]", value)):
+        return f"holds the control character {json.dumps(control[0])}. {_BACKSLASH}"
+    return None
+
+
+def _remedy(text: str, error: str) -> str:
     """Names a curly quote or a no-break space, which looks right in an editor. The line itself may hold a password."""
+    if re.match(r"Unescaped '\\'|Invalid hex value|Escaped character", error):
+        return _BACKSLASH
     place = re.search(r"line (\d+), column (\d+)", error)
     letter = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
-    return "" if letter.isascii() else f" There is a {unicodedata.name(letter, 'hidden character').lower()} there."
+    if letter.isascii():
+        return "Mend that line."
+    return f"There is a {unicodedata.name(letter, 'hidden character').lower()} there. Mend that line."
 
 
 def _complaint(error: ErrorDetails) -> str:

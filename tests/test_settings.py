@@ -25,6 +25,12 @@ def test_harmless_differences_give_the_same_settings(tmp_path, content):
     assert loaded(tmp_path, content) == loaded(tmp_path, CLEAN)
 
 
+@pytest.mark.parametrize("written", ['"My Bank, Signal"', '["My Bank,Signal,"]', """"'My Bank'; 'Signal'\""""])
+def test_a_list_written_as_one_string_excludes_each_part(tmp_path, written):
+    exclude = loaded(tmp_path, f"[exclude]\ntitles = {written}\nprograms = {written}").exclude
+    assert exclude.titles == exclude.programs == ["my bank", "signal"]
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
@@ -35,6 +41,14 @@ def test_harmless_differences_give_the_same_settings(tmp_path, content):
         ("footage_limit = 10", "footage_limit.*10"),
         ('history = "a while"', "history.*a while"),
         (CLEAN + "fps = 5", "wrong table"),
+        pytest.param("fps = " + "[" * 5000, "nested", id="brackets"),
+        pytest.param("fps" + ".a" * 2000 + " = 1", "nested", id="dots"),
+        pytest.param("fps = " + "9" * 5000, "digits", id="decimal"),
+        pytest.param("fps = 0x" + "f" * 5000, "digits", id="hexadecimal"),
+        (r'tokenizer = "D:\tools\new.json"', "tokenizer.*control character.*single quotes"),
+        (r'tokenizer = "D:\tools\x.json"', "line 1.*single quotes"),
+        (r'allow = ["C:\Users\me"]', "line 1.*single quotes"),
+        ('allow = ["~no-such-user/videos"]', "folder that exists"),
         ('decks = "rtsp://me:hunter2@host/a"', "decks is refused"),
     ],
 )

@@ -4,7 +4,10 @@ import json
 import string
 import unicodedata
 
+from oriel.base.credentials import redacted
+
 _MARKERS = 4
+_BEYOND = 1000  # Characters past the cut, which may show that what is before it begins a credential.
 _CAPITALS = string.ascii_uppercase.encode()
 
 
@@ -25,13 +28,13 @@ def shortened(text: str, tokens: int) -> str:
 
 
 def quoted(text: str, tokens: int = 60) -> str:
-    """`text` in double quotes that it cannot break out of."""
-    return json.dumps(shortened(text, tokens), ensure_ascii=False)
+    """`text` in double quotes that it cannot break out of, and with no credential in it."""
+    return json.dumps(shortened(redacted(text[: tokens + _BEYOND]), tokens), ensure_ascii=False)
 
 
 def quoted_whole(text: str) -> str:
-    """As `quoted`, with nothing left out: what cannot be printed is escaped."""
-    line = json.dumps(text, ensure_ascii=False)
+    """As `quoted`, with nothing else left out: what cannot be printed is escaped."""
+    line = json.dumps(redacted(text), ensure_ascii=False)
     return "".join(letter if letter.isprintable() else json.dumps(letter)[1:-1] for letter in line)
 
 

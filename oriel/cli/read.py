@@ -29,7 +29,7 @@ def configure(parser: ArgumentParser, command: str) -> None:
 
 
 def run(options: Namespace) -> None:
-    if not all(number.isdecimal() and 0 < int(number) < 2**62 for number in options.sessions):
+    if not all(number.isdecimal() and len(number) <= 15 and 0 < int(number) < 2**62 for number in options.sessions):
         raise OrielError("A session's id is a whole number from 1. `oriel sessions` lists them.")
     settings = load_settings(options.home)
     if options.follow:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from oriel.base.credentials import redacted
 from oriel.base.errors import OrielError
 from oriel.base.home import find_home
 from oriel.base.text import quoted
@@ -49,7 +50,9 @@ Progress = Callable[[float], None]
 
 def import_video(path: str | os.PathLike[str], home: str | os.PathLike[str] | None = None) -> int:
     """Make a session of a video or a still in the store at `home`, and return its id. Raises `OrielError`."""
-    with Store(find_home(home)) as store:
+    from oriel.ingest.opening import open_store  # It imports this module.
+
+    with open_store(find_home(home)) as store:
         return import_file(store, Path(path))
 
 
@@ -116,7 +119,7 @@ def _create(
     progress: Progress,
 ) -> int:
     _check_room(store, original, original.size)
-    name, started_us = name_of(original.path), store.clock.wall_us()
+    name, started_us = redacted(name_of(original.path)), store.clock.wall_us()
     session = create_session(store, name, kind, started_us, fingerprint=fingerprint)
     path = store.session_folder(session) / UNFINISHED
     try:

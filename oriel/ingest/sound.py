@@ -13,7 +13,7 @@ from av.stream import Disposition, Stream
 
 from oriel.base.clock import SECOND_US, to_us, whole_ms
 from oriel.base.sound import RATE, can_transcribe, duration_us, mono_resampler, samples_in
-from oriel.store.events import Event, log_events
+from oriel.store.events import Event, log_events, without_credentials
 from oriel.store.files import private_file
 from oriel.store.packets import FINISHED, HIDDEN, NO_STAMP, PacketFile
 from oriel.store.store import Store
@@ -39,7 +39,10 @@ def copy_sound(container: InputContainer, packets: PacketFile) -> None:
                     sound.take(packet)
                 elif packet.size and packet.pts is not None:
                     cues += _cues(packet, zero_us or 0)
-    entries: list[dict[str, object]] = [*map(entry_of, cues), {"end_us": duration_us(sound.length)}]
+    entries: list[dict[str, object]] = [
+        *map(entry_of, without_credentials(cues)),
+        {"end_us": duration_us(sound.length)},
+    ]
     append(packets.path.with_name(FINISHED).with_suffix(SUFFIX), entries)
 
 

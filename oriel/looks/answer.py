@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from oriel.base import clock
+from oriel.base.credentials import redacted
 from oriel.base.geometry import Size
 from oriel.base.text import shortened
+from oriel.ingest.limits import current_limit
 from oriel.looks.context import Call
 from oriel.looks.draft import Draft
 from oriel.looks.fit import Fit, fit
@@ -51,10 +54,21 @@ def deliver(call: Call, draft: Draft, request: Request) -> Answer:
             picture = picture if picture.size == fitted.size else draft.image.draw(fitted.size)
             jpeg = _encoded(picture, draft.image.quality)
     meta = _meta(call, draft, fitted)
-    look = Look(request.asked_us, request.client, dict(request.arguments), meta, _placed(draft, fitted.size))
+    look = Look(request.asked_us, request.client, _audited(request.arguments), meta, _placed(draft, fitted.size))
     look = replace(look, quotes=draft.quotes, bookmark=draft.bookmark)
-    record_look(call.store, look, jpeg, call.settings.picture_limit)
+    keep_look(call, look, jpeg)
     return Answer(fitted.priced.text, jpeg, meta)
+
+
+def keep_look(call: Call, look: Look, jpeg: bytes | None) -> None:
+    limit = partial(current_limit, call.store.home, "picture_limit", call.settings.own_limit("picture_limit"))
+    record_look(call.store, look, jpeg, limit)
+
+
+def _audited(arguments: Mapping[str, object]) -> dict[str, object]:
+    """As they were given, but for credentials."""
+    texts = {name: redacted(str(value)) for name, value in arguments.items()}
+    return {name: value if texts[name] == str(value) else texts[name] for name, value in arguments.items()}
 
 
 def _placed(draft: Draft, size: Size | None) -> list[ShownFrame]:

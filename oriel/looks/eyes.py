@@ -2,12 +2,13 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 from oriel.base.clock import SYSTEM_CLOCK, Clock
+from oriel.base.credentials import redacted
 from oriel.base.errors import OrielError
 from oriel.base.home import find_home
 from oriel.base.text import quoted, shortened
@@ -21,7 +22,7 @@ from oriel.looks.actions.sessions import sessions
 from oriel.looks.actions.watch import watch
 from oriel.looks.answer import Answer, Request, deliver
 from oriel.looks.arguments import ACTIONS, PANORAMA, PLAY_LOOK, Action, parse_look_id
-from oriel.looks.audit import audited
+from oriel.looks.audit import audited, read_back
 from oriel.looks.context import Call
 from oriel.looks.draft import Draft
 from oriel.settings import load_settings
@@ -41,6 +42,10 @@ DRAFTERS: dict[str, Drafter] = {
     "watch": watch,
 }
 """What answers each tool of `ACTIONS`. That table stands apart, so that a server can list it without loading these."""
+
+
+def _client_name(declared: str) -> str:
+    return shortened(redacted(declared[:1000]), 200)
 
 
 class Eyes:
@@ -114,6 +119,11 @@ class Eyes:
         with storage_errors(self._store.home):
             return audited(self._store, self.settings, parse_look_id(look_id), detect=detect)
 
+    def read_back(self, look_id: int, client: str, given: Container[int] | None) -> Answer:
+        """`audit` on a model's behalf, which is itself audited. `given` has the looks that it may read; None is all."""
+        with self.model_context() as call:
+            return read_back(call, look_id, _client_name(client), given)
+
     def ask(
         self,
         action: str,
@@ -136,7 +146,7 @@ class Eyes:
         client: str | None = None,
         cancelled: threading.Event | None = None,
     ) -> Answer:
-        request = Request(shortened(client or self._client, 200), arguments, self._store.clock.wall_us())
+        request = Request(_client_name(client or self._client), arguments, self._store.clock.wall_us())
         parsed, ceiling = terms.arguments.parse(arguments), terms.ceiling
         self._maintain()
         call = Call(
@@ -170,7 +180,7 @@ class Eyes:
             store = open_store(self._store.home, self._store.clock)
             self._store, self._footage = store, Footage(store)
         with storage_errors(self._store.home):
-            enforce_retention(self._store, self.settings.footage_limit)
+            enforce_retention(self._store, self.settings.own_limit("footage_limit"))
 
     def close(self) -> None:
         self._store.close()

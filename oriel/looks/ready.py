@@ -42,7 +42,7 @@ def import_if_path(call: Call, name: int | str | None) -> int | None:
             "The user can make it a session with `oriel import`."
         )
     session = _in_time(call, (path, identity), lambda: import_file(call.store, path, kind="cached"))
-    enforce_retention(call.store, call.settings.footage_limit, urgent=True)
+    enforce_retention(call.store, call.settings.own_limit("footage_limit"), urgent=True)
     return session
 
 

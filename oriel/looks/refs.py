@@ -9,8 +9,9 @@ from oriel.base.geometry import Box, Region, Size
 from oriel.looks.arguments import Ref
 from oriel.looks.context import Call
 from oriel.looks.select import clipped, find_name, select_frame, shown_name
+from oriel.looks.sight import look_in_sight, out_of_sight
 from oriel.looks.views import view_for
-from oriel.store.audit import ShownFrame, find_look
+from oriel.store.audit import ShownFrame
 from oriel.store.sessions import Session
 from oriel.store.timeline import Frame
 
@@ -42,7 +43,8 @@ class Referent:
 
 
 def resolve(call: Call, ref: Ref, session: int | str | None, decks: Sequence[str]) -> Referent:
-    look = find_look(call.store, ref.look_id)
+    if not (look := look_in_sight(call, ref.look_id)):
+        raise out_of_sight(call, ref)
     number = look.meta["session"]
     if look.meta.get("forgotten"):
         raise OrielError(f"Ref {ref} is gone: the user had it forgotten. Take a new look.")
@@ -55,6 +57,7 @@ def resolve(call: Call, ref: Ref, session: int | str | None, decks: Sequence[str
     if not shown:
         handles = [f"{ref.look_id}{one.handle}" for one in look.panels if one.handle]
         known = f"it has {' to '.join(dict.fromkeys([handles[0], handles[-1]]))}" if handles else "it has no parts"
+        known += ", as far back as the user lets a model see" if call.settings.history else ""
         raise OrielError(f"There is no {ref} in look {ref.look_id}: {known}. Use a ref as it was printed.")
     if decks:
         names = list(dict.fromkeys(one.deck for one in shown))

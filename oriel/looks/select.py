@@ -1,7 +1,7 @@
 """From what a call names (a session, a time, decks, a box) to the footage that it means. It changes nothing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from oriel.base import clock
@@ -161,6 +161,14 @@ def select_frame(call: Call, deck: Deck, at_us: int) -> Frame:
     )
 
 
+def last_kept_us(call: Call, deck: Deck, at_us: int) -> int:
+    """This time, or if the user had it forgotten, the last before it that is left."""
+    for removal in reversed(removals_of(call.store, deck.session)):
+        if removal.covers(deck.name, at_us) and removal.start_us:
+            at_us = max(0, removal.start_us - 1000)
+    return at_us
+
+
 def source_at(call: Call, deck: Deck, at_us: int) -> str | None:
     """The kind of source that the deck's frame at this time came from, if it has one."""
     frame = timeline.frame_at(call.store, deck, at_us)
@@ -171,10 +179,12 @@ def select_range(
     call: Call, instant: Instant, names: Sequence[str], seconds: float, region: Region | None
 ) -> ReplayRange:
     deck = select_decks(instant, names, most=1)[0]
-    start_us, end_us = max(0, instant.at_us - clock.to_us(seconds)), instant.at_us
-    for removal in reversed(removals_of(call.store, deck.session)):
-        if removal.covers(deck.name, end_us) and removal.start_us > start_us:
-            end_us = removal.start_us - 1000
+    length_us, end_us = clock.to_us(seconds), last_kept_us(call, deck, instant.at_us)
+    if end_us < instant.at_us - length_us:  # All of it was forgotten.
+        if instant.is_now and not instant.session.live:
+            instant = replace(instant, at_us=end_us)
+        end_us = instant.at_us
+    start_us = max(0, instant.at_us - length_us)
     return ReplayRange(instant, deck, start_us, end_us, region)
 
 

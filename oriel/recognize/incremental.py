@@ -9,7 +9,8 @@ from oriel.base.geometry import Box
 from oriel.picture.planes import Picture, Pixels
 from oriel.recognize.layout import in_reading_order
 from oriel.recognize.ocr import Ocr
-from oriel.store.ocr_cache import CELL, CellMask, Line, Page, cells_of, core
+from oriel.store.ocr_cache import CELL, CellMask, Line, Page, cells_of, core, without_credentials
+from oriel.store.redaction import depends_on_neighbours, neighbourhood
 
 NOISE = 24  # Of luma, averaged over 2x2 pixels. The recorder's codec stays under it; a faint stroke does not.
 BAND_CELLS = 32  # Bounds the finder's memory, and the time between two looks at the clock.
@@ -35,10 +36,17 @@ class IncrementalOcr:
                 self._lines.append(line)
 
     def page(self) -> Page:
-        return Page(self._at_us, self._picture.size, in_reading_order(self._lines), self._unread)
+        return Page(self._at_us, self._picture.size, without_credentials(in_reading_order(self._lines)), self._unread)
 
     def read(self, wanted: Box, ocr: Callable[[], Ocr], expired: Callable[[], bool]) -> None:
         """Read every line that touches an unread part of `wanted`, or as many as there is time for."""
+        self._read(wanted, ocr, expired)
+        # A password is known only by its label, so that is read too, even outside `wanted` and past the deadline.
+        for line in [line for line in self._lines if core(line.box).overlap(wanted).area]:
+            if line.read_us == self._at_us and depends_on_neighbours(line.text):
+                self._read(neighbourhood(line.box, self._picture.size.box), ocr, lambda: False)
+
+    def _read(self, wanted: Box, ocr: Callable[[], Ocr], expired: Callable[[], bool]) -> None:
         due = np.zeros_like(self._unread)
         due[cells_of(wanted)] = self._unread[cells_of(wanted)]
         for rows in _bands(due):

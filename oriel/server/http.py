@@ -33,7 +33,7 @@ def serve_http(workers: Workers, address: str, home: Path, hosts: Sequence[str])
 
 
 def http_app(workers: Workers, token: str, hosts: Sequence[str]) -> ASGIApp:
-    manager = StreamableHTTPSessionManager(build_server(workers), json_response=True, stateless=True)
+    manager = StreamableHTTPSessionManager(build_server(workers, holds_token=True), json_response=True, stateless=True)
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
@@ -82,7 +82,7 @@ class _WhileConnected:
 
 async def _bounded_body(scope: Scope, receive: Receive) -> bytes | None:
     """None as soon as it is known to be too large."""
-    if int(Headers(scope=scope).get("content-length", 0)) > REQUEST_BYTES:
+    if float(Headers(scope=scope).get("content-length", 0)) > REQUEST_BYTES:
         return None
     body = bytearray()
     async for chunk in Request(scope, receive).stream():

@@ -43,7 +43,10 @@ def tool_list(takes_paths: bool = False) -> list[types.Tool]:
     ]
 
 
-def build_server(workers: Workers) -> Server[Any]:
+def build_server(workers: Workers, *, holds_token: bool = False) -> Server[Any]:
+    """For one client, which is known by its connection and never by its name; or for all who hold the token."""
+    given: set[int] | None = None if holds_token else set()
+
     async def list_tools(context: Context, params: object) -> types.ListToolsResult:
         workers.warm_up_soon()
         return types.ListToolsResult(tools=tool_list(workers.takes_paths))
@@ -62,21 +65,24 @@ def build_server(workers: Workers) -> Server[Any]:
             return _failure(f"Oriel failed unexpectedly ({type(error).__name__}). Try again; its log has the details.")
         finally:
             cancelled.set()
+        if given is not None:
+            given.add(answer.look_id)
         return _result(answer)
 
     async def list_resources(context: Context, params: object) -> types.ListResourcesResult:
         return types.ListResourcesResult(resources=[])
 
     async def list_templates(context: Context, params: object) -> types.ListResourceTemplatesResult:
-        about = "The audit record of an answer, and its exact picture."
+        about = "The audit record of an answer that you were given, and its exact picture."
         template = types.ResourceTemplate(name="look", uri_template="oriel://look/{id}", description=about)
         return types.ListResourceTemplatesResult(resource_templates=[template])
 
     async def read_resource(context: Context, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
         if not (found := re.fullmatch(r"oriel://look/([0-9]{1,15})", params.uri)):
             raise MCPError(types.INVALID_PARAMS, "Oriel's resources are oriel://look/{id}.", {"uri": params.uri})
+        look_id, client = int(found[1]), _client_name(context)
         try:
-            return _record(params.uri, await workers.run(lambda eyes: eyes.audit(int(found[1]))))
+            return _record(params.uri, await workers.run(lambda eyes: eyes.read_back(look_id, client, given)))
         except OrielError as error:
             raise MCPError(types.INVALID_PARAMS, str(error), {"uri": params.uri}) from None
 

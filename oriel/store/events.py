@@ -7,9 +7,11 @@ import re
 import sqlite3
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 from oriel.base.clock import SECOND_US
+from oriel.base.credentials import REDACTED, is_value_of, redacted
 from oriel.base.errors import OrielError
 from oriel.base.text import quoted
 from oriel.store.audit import Mark
@@ -27,6 +29,10 @@ RECALL_US = 300 * SECOND_US
 """Text that was logged this recently has not newly appeared."""
 MESSAGE_LINES = 2
 MOST_WORDS = 32  # In a query.
+_COLUMNS = """events.*, (
+    SELECT text FROM events AS other
+    WHERE other.id = events.id - 1 AND other.deck = events.deck AND other.at_us = events.at_us
+) AS before"""
 
 # Scripts whose words are not parted by spaces, or which join particles to them. Each letter is indexed as a word.
 _UNSPACED = re.compile("([\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003ffff])")
@@ -59,7 +65,21 @@ def search_terms(text: str) -> str:
 def log_events(store: Store, events: Iterable[Event]) -> None:
     sql = """INSERT INTO events (deck, kind, at_us, end_us, text, doubtful, terms)
         VALUES (?1, ?2, ?3, ?4, ?5, ?6, nullif(?7, ?5))"""
-    store._index.run_many(sql, [(*event[:6], search_terms(event.text)) for event in events])
+    store._index.run_many(sql, [(*event[:6], search_terms(event.text)) for event in without_credentials(events)])
+
+
+def without_credentials(events: Iterable[Event]) -> list[Event]:
+    """They are in the order in which they were shown or said."""
+    told = list(events)
+    return [
+        event._replace(text=_redacted_after(before.text, event.text)) if event.text else event
+        for before, event in zip([Event(0, "gap", 0, 0), *told], told, strict=False)
+    ]
+
+
+@lru_cache(maxsize=4096)
+def _redacted_after(before: str, text: str) -> str:
+    return REDACTED if is_value_of(before, text) else redacted(text)
 
 
 def log_lines(store: Store, deck: int, at_us: int, lines: Sequence["Line"], *, flash: bool = False) -> None:
@@ -98,7 +118,8 @@ def log_gaps_and_moments(store: Store, deck: int, kinds: Sequence[EventKind], st
 
 def events_from(store: Store, deck: int, kind: EventKind, start_us: int, limit: int, highest: int) -> list[Event]:
     """In time order, leaving out any whose id is above `highest`."""
-    sql = "SELECT * FROM events WHERE deck = ? AND kind = ? AND at_us >= ? AND +id <= ? ORDER BY at_us, id LIMIT ?"
+    sql = f"""SELECT {_COLUMNS} FROM events WHERE deck = ? AND kind = ? AND at_us >= ? AND +id <= ?
+        ORDER BY at_us, id LIMIT ?"""
     return [_event(row) for row in store._index.rows(sql, deck, kind, start_us, highest, limit)]
 
 
@@ -106,9 +127,15 @@ def events_after(store: Store, deck: Deck, marks: Sequence[Mark], highest: int, 
     """In time order, those up to `highest` that no mark covers."""
     untold = " AND ".join(["(id > ? OR (at_us, id) > (?, ?))"] * len(marks))
     values = [value for mark in marks for value in (mark.highest, mark.at_us, mark.id)]
-    sql = f"""SELECT * FROM events WHERE deck = ? AND {ANY_KIND} AND at_us >= ? AND +id <= ? AND {untold}
+    sql = f"""SELECT {_COLUMNS} FROM events WHERE deck = ? AND {ANY_KIND} AND at_us >= ? AND +id <= ? AND {untold}
         ORDER BY at_us, id LIMIT ?"""
     return [_event(row) for row in store._index.rows(sql, deck.id, deck.horizon_us, highest, *values, limit)]
+
+
+def earliest_quoted(store: Store, look_id: int) -> list[tuple[int, str, int]]:
+    """For each session and deck whose events a look quoted, the time of the first."""
+    sql = "SELECT session, deck, min(start_us) FROM quotes WHERE look = ? GROUP BY session, deck"
+    return [(session, deck, at_us) for session, deck, at_us in store._audit.rows(sql, look_id)]
 
 
 def highest_id(store: Store) -> int:
@@ -122,11 +149,18 @@ def find_events(
     match = f"terms: ({_phrases(query)})"
     if decks is not None:
         match += f" AND deck: ({' OR '.join(map(str, [0, *decks]))})"
-    sql = """SELECT events.*, session FROM search CROSS JOIN events ON events.id = search.rowid
+    sql = f"""SELECT {_COLUMNS}, session FROM search CROSS JOIN events ON events.id = search.rowid
         CROSS JOIN decks ON decks.id = events.deck CROSS JOIN sessions ON sessions.id = session
         WHERE search MATCH ? AND ready AND (sessions.kind != 'recorded' OR started_us + at_us >= ?)
         ORDER BY search.rowid DESC LIMIT ?"""
-    return [(row["session"], _event(row)) for row in store._index.rows(sql, match, since_wall_us, limit)]
+    found = [(row, _event(row)) for row in store._index.rows(sql, match, since_wall_us, limit)]
+    words = re.findall(r"[^\W_]+", query.casefold())
+    # Where the index still holds a credential, a match must not confirm a guess at it.
+    return [
+        (row["session"], event)
+        for row, event in found
+        if event.text == row["text"] or all(word in event.text.casefold() for word in words)
+    ]
 
 
 def unread_of(store: Store, deck: int, horizon_us: int = 0) -> list[Unread]:
@@ -167,4 +201,6 @@ def _phrases(query: str) -> str:
 
 
 def _event(row: sqlite3.Row) -> Event:
-    return Event(*(row[name] for name in Event._fields))
+    """A store of format 1 holds text as it was read."""
+    event = Event(*(row[name] for name in Event._fields))
+    return event._replace(text=_redacted_after(row["before"] or "", event.text)) if event.text else event

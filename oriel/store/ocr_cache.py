@@ -3,7 +3,9 @@
 import json
 import re
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +14,7 @@ from numpy.typing import NDArray
 from oriel.base.geometry import Box, Size
 from oriel.store import timeline
 from oriel.store.audit import is_removed
+from oriel.store.redaction import redacted_lines
 from oriel.store.sessions import Deck
 from oriel.store.store import Store
 from oriel.store.timeline import Frame
@@ -84,7 +87,18 @@ def nearest_page(store: Store, deck: Deck, at_us: int) -> Page | None:
         return None
     size = Size(row["width"], row["height"])
     unread = np.frombuffer(zlib.decompress(row["unread"]), bool).reshape(_grid(size))
-    return Page(row["at_us"], size, [Line(Box(*box), *rest) for box, *rest in json.loads(row["lines"])], unread)
+    return Page(row["at_us"], size, list(_stored_lines(row["lines"])), unread)
+
+
+def without_credentials(lines: Sequence[Line]) -> list[Line]:
+    texts = redacted_lines([line.box for line in lines], [line.text for line in lines])
+    return [line._replace(text=text) for line, text in zip(lines, texts, strict=True)]
+
+
+@lru_cache(maxsize=16)
+def _stored_lines(stored: bytes) -> list[Line]:
+    """A store of format 1 holds text as it was read."""
+    return without_credentials([Line(Box(*box), *rest) for box, *rest in json.loads(stored)])
 
 
 def is_stored(store: Store, frame: Frame) -> bool:

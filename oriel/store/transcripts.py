@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from oriel.store.audit import Removal, is_removed
-from oriel.store.events import Event, log_events
+from oriel.store.events import Event, log_events, without_credentials
 from oriel.store.files import private_file, sync_folder
 from oriel.store.segments import Provenance, Segment, add_segment, find_segment, open_segment
 from oriel.store.sessions import NO_CODEC, restore_deck
@@ -89,7 +89,7 @@ def keep_words(store: Store, segment: int, events: Sequence[Event]) -> None:
             return
         kept = [one for one in events if not is_removed(store, found.session, found.deck_name, one.at_us, one.end_us)]
         if kept:
-            append(transcript_path(found), [*map(entry_of, kept)])
+            append(transcript_path(found), [*map(entry_of, without_credentials(kept))])
             log_events(store, kept)
 
 

@@ -13,7 +13,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from oriel import OrielError, Recorder
 from oriel.store.store import Store
-from tests.support.helpers import number_in, numbered, pixels
+from tests.support.helpers import number_in, numbered, oriel, pixels
 from tests.support.rigs import need
 
 
@@ -167,3 +167,20 @@ def test_a_cut_becomes_a_keyframe_and_the_frames_around_it_stay_exact(home, reco
     with Store(home) as store:
         assert [row[0] for row in store._index.rows("SELECT number FROM frames WHERE number = keyframe")] == [0, 6]
     assert [number_in(eyes.frame(at=at)) for at in (11, 5, 6, 7)] == [11, 5, 6, 7]
+
+
+def test_the_last_frames_are_given_after_the_end_of_two_decks_is_forgotten(home, eyes):
+    with Recorder(home=home) as recorder:
+        for number in range(10):
+            recorder.push("game", numbered(number), at=number)
+            recorder.push("camera", numbered(100 + number), at=number + 0.4)
+    oriel("forget", "--session", 1, "--from", 6.2, "--yes")
+    pair = eyes.frame()
+    assert pair.meta["decks"] == ["game", "camera"]
+    assert eyes.frame(at=pair.meta["at"]).jpeg == pair.jpeg
+    for deck, last in (("game", 5), ("camera", 104)):
+        assert number_in(eyes.frame(deck=deck)) == number_in(eyes.crop(deck=deck)) == last
+        assert eyes.replay(deck=deck).jpeg
+        assert eyes.replay(deck=deck, seconds=0.1).jpeg
+    with pytest.raises(OrielError, match="forgotten"):
+        eyes.frame(deck="camera", at=5.5)

@@ -92,7 +92,7 @@ def test_a_microphone_s_words_arrive_once_and_only_as_words(home, eyes, room, vo
     gap = re.search(r"([\d.]+) mic gap to ([\d.]+)", notes.text)
     assert first_at < float(gap[1]) < float(gap[2]) <= second_at
     assert traces(home, "secret") == []
-    footage = [path for path in (home / "footage").rglob("*.*") if path.suffix != ".nut"]
+    footage = [path for path in home.glob("footage/*/*") if path.suffix != ".nut"]
     assert {path.suffix for path in footage} == {".said"}
     assert sum(path.stat().st_size for path in footage) < 2000
 

@@ -13,7 +13,7 @@ from oriel.looks.draft import Draft
 from oriel.looks.notes import frame_notes
 from oriel.looks.ready import import_if_path
 from oriel.looks.refs import locate, resolve
-from oriel.looks.select import Instant, select_decks, select_frame, select_instant, shown_name, source_at
+from oriel.looks.select import Instant, last_kept_us, select_decks, select_frame, select_instant, shown_name, source_at
 from oriel.looks.views import WORLD, shown_together, view_for
 from oriel.store import timeline
 from oriel.store.timeline import Frame
@@ -97,7 +97,11 @@ def _subject(frames: Sequence[Frame], at_us: int) -> str:
 
 
 def _frames_at(call: Call, instant: Instant, names: Sequence[str], most: int) -> list[Frame]:
-    return [select_frame(call, deck, instant.at_us) for deck in select_decks(instant, names, most)]
+    decks, at_us = select_decks(instant, names, most), instant.at_us
+    if instant.is_now:  # Each deck's forgotten end begins at a frame of its own.
+        return [select_frame(call, deck, last_kept_us(call, deck, at_us)) for deck in decks]
+    kept = [] if names else [deck for deck in decks if last_kept_us(call, deck, at_us) == at_us]
+    return [select_frame(call, deck, at_us) for deck in kept or decks]
 
 
 def _frames_of_ref(call: Call, arguments: FrameArguments, ref: Ref) -> tuple[Instant, list[Frame]]:

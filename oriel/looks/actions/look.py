@@ -12,10 +12,11 @@ from oriel.looks.fit import NO_ROOM
 from oriel.looks.live import LiveFrames, find_live_frames
 from oriel.looks.notes import lacking_since
 from oriel.looks.select import check_scale, shown_name
+from oriel.looks.sight import look_in_sight
 from oriel.looks.views import view_for
 from oriel.looks.views.protocol import Comparison
 from oriel.store import timeline
-from oriel.store.audit import ShownFrame, find_look
+from oriel.store.audit import ShownFrame
 
 POLL_SECONDS = 0.04
 QUIET_SECONDS = 0.3  # With no further change for this long, the picture has settled.
@@ -67,7 +68,8 @@ def _baseline(call: Call, arguments: LookArguments, live: LiveFrames | None) -> 
     if not arguments.since:
         draft = _draft(call, live)
         return _Baseline(draft.session, list(draft.shown), arguments.box)
-    earlier = find_look(call.store, arguments.since)
+    if not (earlier := look_in_sight(call, arguments.since)):
+        return _Baseline(None, [], arguments.box)  # What has changed since would tell what was there.
     meta, shown = earlier.meta, [one for one in earlier.panels if not one.handle]
     if call.budget > meta["cost"]["budget"] and any(note.startswith(NO_ROOM) for note in meta["notes"]):
         shown = []  # The caller has raised its budget to get the picture that it never had.

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from oriel.base.clock import to_us
+from oriel.base.credentials import redacted
 from oriel.base.errors import OrielError
 from oriel.base.text import quoted_whole
 from oriel.looks.actions.look import look
@@ -31,7 +32,7 @@ def play_look(call: Call, arguments: LookArguments, words: str | None) -> Draft:
     notes = _await_words(call, session) if session and words is None else []
     highest = highest_id(call.store)
     heard = _heard(call, session, highest) if session and words is None else []
-    said = " ".join(event.text for event in heard) if words is None else words.strip()
+    said = redacted(" ".join(event.text for event in heard) if words is None else words.strip())
     if any(event.doubtful for event in heard):
         notes.append("some of the words are doubtful")
     spoken = [f"the user says {quoted_whole(said)}"] if said else []

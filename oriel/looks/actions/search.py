@@ -5,6 +5,8 @@ from functools import cache
 from itertools import islice
 
 from oriel.base import clock
+from oriel.base.credentials import redacted
+from oriel.base.errors import OrielError
 from oriel.base.text import quoted
 from oriel.looks.context import Call
 from oriel.looks.draft import Draft
@@ -26,6 +28,11 @@ Sessions = Callable[[int], Session | None]
 
 def search(call: Call, query: str, named: int | None) -> Draft:
     """Naming a session also reads what is unread of it. A search of all is only a look-up."""
+    if redacted(query) != query:
+        raise OrielError(
+            f"query={quoted(query)} holds what looks like a credential, and those are never stored. "
+            "Search for the words around it."
+        )
     only, writers = select_session(call, named) if named else None, call.writers()
     sessions: Sessions = cache(lambda number: call.within_history(find_session(call.store, number, writers)))
     troubles = []

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from oriel.base import clock
+from oriel.base.credentials import redacted
 from oriel.base.text import quoted
 from oriel.looks.arguments import SessionsArguments
 from oriel.looks.context import Call
@@ -23,7 +24,10 @@ def sessions(call: Call, arguments: SessionsArguments) -> Draft:
             f"below {arguments.before}" if arguments.before else "yet; the user can `oriel record` or `oriel import`"
         )
         return Draft(f"no sessions {advice}", guarded=False, extras={"sessions": []})
-    rows, entries = [_row(session) for session in found], [session.entry() for session in found]
+    rows, entries = (
+        [_row(session) for session in found],
+        [session.entry() | {"name": redacted(session.name)} for session in found],
+    )
 
     def draft_of(count: int) -> Draft:
         return Draft(

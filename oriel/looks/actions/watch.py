@@ -17,6 +17,7 @@ from oriel.looks.pending import index_pending, unread_notes
 from oriel.looks.quoting import format_events, quotes_of
 from oriel.looks.ready import import_if_path
 from oriel.looks.select import Instant, select_instant, select_session, shown_name, source_at
+from oriel.looks.sight import out_of_sight
 from oriel.looks.views import view_for
 from oriel.store.audit import FOREVER_US, Mark, find_bookmark, find_look
 from oriel.store.events import KINDS, Event, events_after, events_from, highest_id
@@ -67,6 +68,8 @@ def _starting_point(call: Call, arguments: WatchArguments, named: int | None) ->
     if not arguments.since:
         return select_session(call, named), [], None
     look = find_look(call.store, arguments.since)
+    if call.settings.history and look.meta["session"] and not call.session(look.meta["session"]):
+        raise out_of_sight(call, arguments.since)
     if look.meta["at"] is None:
         raise OrielError(f"Look {arguments.since} is at no time in a session. Give since the look_id of a watch.")
     session = select_session(call, named or look.meta["session"])

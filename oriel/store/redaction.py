@@ -1,0 +1,124 @@
+"""Credentials that lie across the lines of a page: wrapped, found in pieces, or beside or below their label."""
+
+import re
+from collections.abc import Sequence
+
+from oriel.base.credentials import (
+    KEY_HEADING,
+    REDACTED,
+    Span,
+    could_be_value,
+    credentials_in,
+    is_fragment,
+    is_value_of,
+    without,
+)
+from oriel.base.geometry import Box
+
+# In line heights.
+PIECE_GAP = 2.5  # Between the pieces of one row.
+LABEL_GAP = 30  # From a label to the value at its right,
+FIELD_GAP = 2  # and to the value below it.
+_FIRST_WORD = re.compile(r"[!-~]+")
+
+
+def redacted_lines(boxes: Sequence[Box], texts: Sequence[str]) -> list[str]:
+    """The texts without their credentials. Any of them may have been through this before."""
+    page = _Page(boxes, texts)
+    for row in page.rows():
+        page.add(row, " ", credentials_in(" ".join(texts[number] for number in row)))
+    for number in sorted(range(len(texts)), key=lambda number: boxes[number].y0):
+        if depends_on_neighbours(texts[number]):
+            page.follow_on(number)
+    return [page.text(number) for number in range(len(texts))]
+
+
+def depends_on_neighbours(text: str) -> bool:
+    """Whether what stands before or above this line could show that it holds a credential."""
+    word = _FIRST_WORD.match(text)
+    return bool(word and is_fragment(word[0]))
+
+
+def neighbourhood(box: Box, whole: Box) -> Box:
+    """Where the start of a wrapped line, or a label, would be."""
+    height = box.size.height
+    reach = LABEL_GAP * height
+    return Box(box.x0 - reach, box.y0 - FIELD_GAP * height, box.x1 + round(PIECE_GAP * height), box.y1).overlap(whole)
+
+
+class _Page:
+    """Lines, and the spans of each that must go."""
+
+    def __init__(self, boxes: Sequence[Box], texts: Sequence[str]) -> None:
+        self._boxes, self._texts = boxes, texts
+        self._spans: list[list[Span]] = [[] for _ in texts]
+        self._in_key: set[int] = set()
+
+    def text(self, number: int) -> str:
+        return without(self._texts[number], self._spans[number])
+
+    def add(self, numbers: Sequence[int], joint: str, spans: Sequence[Span]) -> None:
+        """The spans are in these lines, joined."""
+        offset = 0
+        for number in numbers:
+            self._spans[number] += [(start - offset, end - offset) for start, end in spans]
+            offset += len(self._texts[number]) + len(joint)
+
+    def rows(self) -> list[list[int]]:
+        rows: list[list[int]] = []
+        for number, box in sorted(enumerate(self._boxes), key=lambda pair: pair[1].x0):
+            row = next((row for row in rows if _is_beside(self._boxes[row[-1]], box, PIECE_GAP)), None)
+            if row:
+                row.append(number)
+            else:
+                rows.append([number])
+        return rows
+
+    def follow_on(self, number: int) -> None:
+        box, text = self._boxes[number], self._texts[number]
+        lefts = [other for other, place in enumerate(self._boxes) if _is_beside(place, box, LABEL_GAP)]
+        aboves = [other for other, place in enumerate(self._boxes) if _is_above(place, box)]
+        left = max(lefts, key=lambda other: self._boxes[other].x1, default=None)
+        above = min(aboves, key=lambda other: (self._storeys(other, box), self._boxes[other].x0), default=None)
+        if any(is_value_of(self._texts[other], text) for other in (left, above) if other is not None):
+            self._spans[number].append((0, len(text)))
+        elif above is not None and (above in self._in_key or KEY_HEADING.search(self._texts[above])):
+            if could_be_value(text) and not text.startswith("-"):
+                self._in_key.add(number)
+                self._spans[number].append((0, len(text)))
+        elif above is not None and self._wraps(last := self._end_of_row(above), box):
+            self._unwrap(last, number)
+
+    def _storeys(self, number: int, below: Box) -> int:
+        return round((below.y1 - self._boxes[number].y1) / below.size.height)
+
+    def _end_of_row(self, number: int) -> int:
+        for other, box in sorted(enumerate(self._boxes), key=lambda pair: pair[1].x0):
+            if _is_beside(self._boxes[number], box, PIECE_GAP):
+                number = other
+        return number
+
+    def _wraps(self, number: int, below: Box) -> bool:
+        """A line that ran out of room is as long as any near it in its column."""
+        height = below.size.height
+        near = [box for box in self._boxes if abs(box.x0 - below.x0) < height and abs(box.y0 - below.y0) < 4 * height]
+        return self._boxes[number].x1 >= max(box.x1 for box in near) - height
+
+    def _unwrap(self, above: int, below: int) -> None:
+        head, tail = self._texts[above], self._texts[below]
+        crossing = [(start, end) for start, end in credentials_in(head + tail) if start <= len(head) < end]
+        if self.text(above).endswith(REDACTED) and (word := re.match(r"[\w+/=.-]+(?![\w@:])", tail, re.ASCII)):
+            crossing.append((len(head), len(head) + word.end()))
+        self.add([above, below], "", crossing)
+
+
+def _is_beside(left: Box, right: Box, gap: float) -> bool:
+    height = min(left.size.height, right.size.height)
+    level = abs(left.y0 + left.y1 - right.y0 - right.y1) < height
+    return level and left.x0 < right.x0 and -height < right.x0 - left.x1 < gap * height
+
+
+def _is_above(upper: Box, lower: Box) -> bool:
+    height = lower.size.height
+    near = upper.y0 + upper.y1 < lower.y0 + lower.y1 - height and lower.y0 - upper.y1 < FIELD_GAP * height
+    return near and upper.x0 < lower.x1 and lower.x0 < upper.x1
