@@ -40,11 +40,14 @@ class IncrementalOcr:
 
     def read(self, wanted: Box, ocr: Callable[[], Ocr], expired: Callable[[], bool]) -> None:
         """Read every line that touches an unread part of `wanted`, or as many as there is time for."""
+        settled = set(self._lines)
         self._read(wanted, ocr, expired)
         # A password is known only by its label, so that is read too, even outside `wanted` and past the deadline.
-        for line in [line for line in self._lines if core(line.box).overlap(wanted).area]:
-            if line.read_us == self._at_us and depends_on_neighbours(line.text):
-                self._read(neighbourhood(line.box, self._picture.size.box), ocr, lambda: False)
+        while fresh := [line for line in self._lines if line not in settled]:
+            settled.update(fresh)
+            for line in fresh:
+                if depends_on_neighbours(line.text):
+                    self._read(neighbourhood(line.box, self._picture.size.box), ocr, lambda: False)
 
     def _read(self, wanted: Box, ocr: Callable[[], Ocr], expired: Callable[[], bool]) -> None:
         due = np.zeros_like(self._unread)

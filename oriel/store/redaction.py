@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from oriel.base.credentials import (
     KEY_HEADING,
@@ -19,24 +20,25 @@ from oriel.base.geometry import Box
 PIECE_GAP = 2.5  # Between the pieces of one row.
 LABEL_GAP = 30  # From a label to the value at its right,
 FIELD_GAP = 2  # and to the value below it.
-_FIRST_WORD = re.compile(r"[!-~]+")
+_STAMP = re.compile(r"\W*(?:\d{4}-\d\d-\d\d|\d\d?:\d\d)")
+_credentials_in_row = lru_cache(maxsize=1024)(credentials_in)  # Most rows are as on the page before.
 
 
 def redacted_lines(boxes: Sequence[Box], texts: Sequence[str]) -> list[str]:
     """The texts without their credentials. Any of them may have been through this before."""
     page = _Page(boxes, texts)
     for row in page.rows():
-        page.add(row, " ", credentials_in(" ".join(texts[number] for number in row)))
+        page.add(row, " ", _credentials_in_row(" ".join(texts[number] for number in row)))
     for number in sorted(range(len(texts)), key=lambda number: boxes[number].y0):
-        if depends_on_neighbours(texts[number]):
+        if is_fragment(texts[number].partition(" ")[0]):
             page.follow_on(number)
     return [page.text(number) for number in range(len(texts))]
 
 
 def depends_on_neighbours(text: str) -> bool:
     """Whether what stands before or above this line could show that it holds a credential."""
-    word = _FIRST_WORD.match(text)
-    return bool(word and is_fragment(word[0]))
+    word = text.partition(" ")[0]
+    return is_fragment(word) and not _STAMP.match(text) and (could_be_value(text) or any(map(str.isalpha, word)))
 
 
 def neighbourhood(box: Box, whole: Box) -> Box:
@@ -113,12 +115,14 @@ class _Page:
 
 
 def _is_beside(left: Box, right: Box, gap: float) -> bool:
+    if left.y1 <= right.y0 or right.y1 <= left.y0:
+        return False
     height = min(left.size.height, right.size.height)
     level = abs(left.y0 + left.y1 - right.y0 - right.y1) < height
     return level and left.x0 < right.x0 and -height < right.x0 - left.x1 < gap * height
 
 
 def _is_above(upper: Box, lower: Box) -> bool:
-    height = lower.size.height
+    height = lower.y1 - lower.y0
     near = upper.y0 + upper.y1 < lower.y0 + lower.y1 - height and lower.y0 - upper.y1 < FIELD_GAP * height
     return near and upper.x0 < lower.x1 and lower.x0 < upper.x1

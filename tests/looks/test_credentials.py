@@ -73,6 +73,12 @@ def test_a_crop_of_a_value_alone_is_known_by_its_label(home, recorder, eyes, lab
     assert not stored(home, PASSWORD)
 
 
+def test_a_crop_of_the_last_line_of_a_wrapped_key_reads_back_to_its_label(home, recorder, eyes):
+    recorder.push("screen", terminal((8, 4, "\n".join(textwrap.wrap(f"SERVICE_API_KEY={HEX_KEY * 2}", 24)))))
+    assert quotations(eyes.crop(box="native:0,92,480,200")) == ["[redacted]"]
+    assert not stored(home, HEX_KEY)
+
+
 def test_queries_words_and_names_are_not_kept(home, recorder, eyes, tmp_path):
     recorder.push("screen", numbered(1))
     Image.fromarray(numbered(2)).save(path := tmp_path / f"ghp_{TOKEN}.png")
