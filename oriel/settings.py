@@ -246,6 +246,8 @@ def _remedy(text: str, error: str) -> str:
         return _BACKSLASH
     place = re.search(r"line (\d+), column (\d+)", error)
     letter = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+    if letter == "`":
+        return "Remove the lines of backticks, which came with the example."
     if letter.isascii():
         return "Mend that line."
     return f"There is a {unicodedata.name(letter, 'hidden character').lower()} there. Mend that line."

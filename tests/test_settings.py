@@ -37,6 +37,7 @@ def test_a_list_written_as_one_string_excludes_each_part(tmp_path, written):
         (CLEAN.encode("utf-16"), "not UTF-8"),
         ("model = \N{LEFT DOUBLE QUOTATION MARK}claude", "line 1.*left double quotation mark"),
         ("fps =\N{NO-BREAK SPACE}5", "no-break space"),
+        (f"```toml\n{CLEAN}```", "backticks"),
         ('modle = "claude"', "Did you mean mode or model"),
         ("footage_limit = 10", "footage_limit.*10"),
         ('history = "a while"', "history.*a while"),

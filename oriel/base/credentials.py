@@ -72,8 +72,8 @@ _NAME_OF_VALUE = re.compile(r"[a-z]*(?:_[a-z]+)+|[A-Z]*(?:_[A-Z]+)+|[A-Za-z]*(?:
 _NO_VALUE = frozenset(
     """a an and any at await bool boolean bytes can cannot changed command empty enter error expired failed
     false field forgot hidden if in incorrect int invalid is lambda missing must new nil no none not null ok on off
-    option optional options or please required reset set should sorry str string text that the this to too true undefined unset
-    updated valid weak wrong yes you your""".split()  # noqa: SIM905
+    option optional options or please required reset set should sorry str string text that the this to too true
+    undefined unset updated valid weak wrong yes you your""".split()  # noqa: SIM905
 )
 
 
