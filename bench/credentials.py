@@ -12,6 +12,7 @@ from tests.support.writing import DARK, LIGHT, font, quotations, screen
 
 FACES = [("DejaVuSansMono.ttf", 13, DARK), ("LiberationMono-Regular.ttf", 14, LIGHT), ("DejaVuSans.ttf", 12, LIGHT)]
 WIDTHS = (100, 44)  # In characters. At the second, most keys wrap.
+FIRST_SEED = 200  # The rules were written against others.
 PACKAGES = ("huggingface_hub", "mcp", "requests", "starlette", "urllib3", "uvicorn")
 
 
@@ -31,8 +32,8 @@ def read(lines, face, px, colours, columns):
     return told
 
 
-def run(first_seed=0):
-    for columns, (seed, style) in product(WIDTHS, enumerate(FACES, first_seed)):
+def run():
+    for columns, (seed, style) in product(WIDTHS, enumerate(FACES, FIRST_SEED)):
         lines, secrets = zip(*secret_lines(seed), strict=True)
         told = read(lines, *style, columns)
         left = [line for line in told if any(leaks(secret, line) for secret in secrets)]

@@ -39,10 +39,11 @@ _CARD = re.compile(
     r"|3[47]\d\d[ -]?\d{6}[ -]?\d{5})"
     r"(?![\w-]|\.\d)"
 )
+# OCR may misread the colon of a login, so a long name with a digit in it counts too.
 _LOGINS = re.compile(
-    r":// ?(?P<url>[^\s/:@\[]{0,200}: ?[^\s/]{1,400}|[0-9a-f]{32,64}) ?@"
-    r"|\bcurl\b.{0,200}? (?:-u|--user)[ =]?[\"']?[^\s:]+:(?P<curl>[^\s\"']+)"
-    r"|\b(?:mysql\w*|mariadb|sshpass(?= -p)|docker login)\b.{0,200}? -p ?(?<!mysql -p )(?P<option>\S+)"
+    r":// ?(?P<url>[^\s/:@\[]{0,200}: ?[^\s/]{1,400}|(?=[^\s/@]{0,99}\d)[^\s/@]{10,400}) ?@"
+    r"|\bcur[l1I]\b.{0,200}? (?:-u|--user)[ =]?[\"']?[^\s:]+:(?P<curl>[^\s\"']+)"
+    r"|\b(?:mysq[l1I]\w*|mariadb|sshpass(?= -p)|docker [l1I]ogin)\b.{0,200}? -p ?(?<!mysql -p )(?P<option>\S+)"
 )
 _PASSWORD = (
     r"pass[_ ]?(?:w[o0]rd|wd|phrase|code|wort)|pwd|(?<![a-z])(?:pass|psk)(?==)|(?<=_)pass|contraseña|密码|パスワード"
@@ -57,7 +58,8 @@ _HINT = re.compile(
     "pass|pwd|psk|contras|密码|パス|cv[vc]|pin|code|card|t[o0]ken|secret|cred|auth|cookie|sig|key|bearer"
 )
 _LABEL = re.compile(
-    rf"(?:{_NAME}(?:[\"'\]]{{0,2}} {{0,9}}(?P<sign>:=|=>|[:=\N{{FULLWIDTH COLON}}](?![:=]))| (?P<verb>is):?(?= )|(?= ))"
+    rf"(?:{_NAME}(?:[\"'\]]{{0,2}} {{0,9}}(?P<sign>:=|=>|[:=\N{{FULLWIDTH COLON}}](?![:=]))"
+    r"| (?P<verb>is):?(?= )|[;t]?(?= ))"
     r" *(?:[\"']?(?:bearer|basic|token) +)?|\bbearer +)"
     r"(?=[bfr]?(?P<quote>[\"'`“‘])(?P<inner>[^\"'`”’]*)|(?P<bare>\S+))",  # noqa: RUF001
     re.I,
@@ -215,6 +217,6 @@ def _is_secret(label: re.Match[str], value: str) -> bool:
         return False
     if label["password"] and label["verb"]:
         return len(word) >= 4
-    if is_stated or is_option or label["verb"]:
+    if is_stated or is_option or label["verb"] or label["password"]:  # As in .netrc, or with the colon misread.
         return len(word) >= 8 and (_is_mixed(word) or bool(re.search(r"[a-z]\d|\d[a-z]|\d{8}", word, re.I)))
     return len(word) >= 16 and _is_mixed(word)

@@ -20,6 +20,7 @@ from oriel.base.geometry import Box
 PIECE_GAP = 2.5  # Between the pieces of one row.
 LABEL_GAP = 30  # From a label to the value at its right,
 FIELD_GAP = 2  # and to the value below it.
+_AFTER_KEY = re.compile(r"^-|END.*KEY|[@$>]|\b[a-z]{2,} [a-z]{2,}\b")
 _STAMP = re.compile(r"\W*(?:\d{4}-\d\d-\d\d|\d\d?:\d\d)")
 _credentials_in_row = lru_cache(maxsize=1024)(credentials_in)  # Most rows are as on the page before.
 
@@ -30,6 +31,7 @@ def redacted_lines(boxes: Sequence[Box], texts: Sequence[str]) -> list[str]:
     for row in page.rows():
         page.add(row, " ", _credentials_in_row(" ".join(texts[number] for number in row)))
     for number in sorted(range(len(texts)), key=lambda number: boxes[number].y0):
+        page.follow_key(number)
         if is_fragment(texts[number].partition(" ")[0]):
             page.follow_on(number)
     return [page.text(number) for number in range(len(texts))]
@@ -54,7 +56,7 @@ class _Page:
     def __init__(self, boxes: Sequence[Box], texts: Sequence[str]) -> None:
         self._boxes, self._texts = boxes, texts
         self._spans: list[list[Span]] = [[] for _ in texts]
-        self._in_key: set[int] = set()
+        self._in_key: list[Box] = []  # The last line so far of each private key.
 
     def text(self, number: int) -> str:
         return without(self._texts[number], self._spans[number])
@@ -76,7 +78,19 @@ class _Page:
                 rows.append([number])
         return rows
 
+    def follow_key(self, number: int) -> None:
+        """From a private key's heading down, each line goes until one is plainly something else."""
+        box, text = self._boxes[number], self._texts[number]
+        if KEY_HEADING.search(text):
+            self._in_key.append(box)
+        elif over := [upper for upper in self._in_key if _is_above(upper, box)]:
+            self._in_key = [upper for upper in self._in_key if upper not in over]
+            if not _AFTER_KEY.search(text):
+                self._in_key.append(box)
+                self._spans[number].append((0, len(text)))
+
     def follow_on(self, number: int) -> None:
+        """Take out the value of a label, or the rest of a credential that began on the line above."""
         box, text = self._boxes[number], self._texts[number]
         lefts = [other for other, place in enumerate(self._boxes) if _is_beside(place, box, LABEL_GAP)]
         aboves = [other for other, place in enumerate(self._boxes) if _is_above(place, box)]
@@ -84,10 +98,6 @@ class _Page:
         above = min(aboves, key=lambda other: (self._storeys(other, box), self._boxes[other].x0), default=None)
         if any(is_value_of(self._texts[other], text) for other in (left, above) if other is not None):
             self._spans[number].append((0, len(text)))
-        elif above is not None and (above in self._in_key or KEY_HEADING.search(self._texts[above])):
-            if could_be_value(text) and not text.startswith("-"):
-                self._in_key.add(number)
-                self._spans[number].append((0, len(text)))
         elif above is not None and self._wraps(last := self._end_of_row(above), box):
             self._unwrap(last, number)
 
@@ -101,10 +111,10 @@ class _Page:
         return number
 
     def _wraps(self, number: int, below: Box) -> bool:
-        """A line that ran out of room is as long as any near it in its column."""
+        """A line that ran out of room is about as long as any near it in its column."""
         height = below.size.height
         near = [box for box in self._boxes if abs(box.x0 - below.x0) < height and abs(box.y0 - below.y0) < 4 * height]
-        return self._boxes[number].x1 >= max(box.x1 for box in near) - height
+        return self._boxes[number].x1 - below.x0 >= 0.75 * (max(box.x1 for box in near) - below.x0)
 
     def _unwrap(self, above: int, below: int) -> None:
         head, tail = self._texts[above], self._texts[below]

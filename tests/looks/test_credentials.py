@@ -25,7 +25,7 @@ TOKEN, HEX_KEY, PASSWORD = drawn(CHANCE, BASE62, 36), drawn(CHANCE, HEX, 48), "w
 
 
 def terminal(*texts):
-    return screen(*texts, size=(480, 200), colours=DARK, face="DejaVuSansMono.ttf")
+    return screen(*texts, size=(480, 220), colours=DARK, face="DejaVuSansMono.ttf")
 
 
 def stored(home, secret):
@@ -53,14 +53,21 @@ def test_a_misread_or_cut_key_goes_too(misread):
         assert not leaks(TOKEN, redacted(misread.format(body)))
 
 
+@pytest.mark.parametrize("misread", ["postgres://admint{}@db.example.comt5432", "password {}", "Password; {}"])
+def test_a_password_goes_though_its_colon_is_misread(misread):
+    assert not leaks(PASSWORD, redacted(misread.format(PASSWORD)))
+
+
 def test_a_terminal_is_read_without_its_credentials(home, recorder, eyes):
     key = drawn(CHANCE, BASE64, 58)
     wrapped = "\n".join(textwrap.wrap(f"$ export SERVICE_API_KEY={HEX_KEY}", 50))
     heading = "-----{} PRIVATE " + "KEY-----"
-    block = "\n".join([heading.format("BEGIN"), key[:48], key[48:], heading.format("END")])
+    block = "\n".join([heading.format("BEGIN"), key[:48], "tail", key[48:], heading.format("END"), "Done"])
     recorder.push("screen", terminal((8, 4, f"$ export GH_TOKEN=ghp_{TOKEN[:28]}\n{TOKEN[28:]}\n{wrapped}\n{block}")))
     answers = [eyes.look(), eyes.replay(), eyes.watch(), eyes.watch(query="export")]
     assert all("KEN=[redacted]" in answer.text for answer in answers)
+    assert "tail" not in answers[0].text
+    assert "Done" in answers[0].text
     for secret in (TOKEN, HEX_KEY, key):
         assert not leaks(secret, json.dumps([answer.meta for answer in answers]))
         assert not stored(home, secret)
