@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from oriel import Eyes, Recorder
+from tests.support.helpers import NO_BUSES
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -18,6 +19,14 @@ def _own_settings(monkeypatch, tmp_path):
     for name in ("MODEL", "MODE", "TOKENIZER", "GUARD", "FPS", "HISTORY"):
         monkeypatch.delenv(f"ORIEL_{name}", raising=False)
     monkeypatch.setenv("ORIEL_HOME", str(tmp_path / "store"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_desktop():
+    """No test reads the lock of, or shows anything on, the desktop of whoever runs it."""
+    for name in ("DISPLAY", "WAYLAND_DISPLAY", "XDG_SESSION_TYPE", "XDG_CURRENT_DESKTOP"):
+        os.environ.pop(name, None)
+    os.environ.update(NO_BUSES)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 
 from oriel.base.memory import share_heap
 from oriel.base.units import parse_duration
+from oriel.record.indicator import indicating
 from oriel.record.recorder import Recorder
 from oriel.settings import load_settings
 from oriel.store import flags
@@ -32,7 +33,8 @@ def run(options: Namespace) -> None:
     recorder = Recorder(sources, home=options.home, fps=options.fps, read_text=options.read_text)
     flags.set_flag(options.home, "stopped", on=False)
     started = time.monotonic()
-    with recorder, suppress(KeyboardInterrupt):
+    decks = [deck.name for deck in recorder.status()]
+    with recorder, indicating(options.home, decks, recorder.pause_reason), suppress(KeyboardInterrupt):
         _say(f"Recording into {options.home}. Stop with Ctrl-C or `oriel stop`.\n{recorder.settings.limits()}")
         _follow(recorder, started, options.seconds or math.inf)
     _say(f"Stopped. {_status_line(recorder, time.monotonic() - started)}")

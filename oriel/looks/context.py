@@ -13,7 +13,7 @@ from oriel.store.footage import Footage
 from oriel.store.sessions import Session, find_live_session, find_session, time_ago
 from oriel.store.store import Store
 from oriel.store.timeline import deck_from
-from oriel.store.writers import DISK_FULL, Writer, live_writers
+from oriel.store.writers import Writer, automatic_pause, live_writers
 
 LONGEST_CALL_SECONDS = 52  # Clients give up after 60 s, and the call may have waited already.
 
@@ -47,7 +47,8 @@ class Call:
     def pause_note(self) -> str | None:
         if flags.is_on(self.store.home, "paused"):
             return "recording is paused"
-        return f"recording is {DISK_FULL}" if any(writer.trouble == DISK_FULL for writer in self.writers()) else None
+        reason = automatic_pause(self.writers())  # Without its details, which may name what the user hides.
+        return f"recording is {reason}" if reason else None
 
     def session(self, number: int) -> Session | None:
         return self.within_history(find_session(self.store, number, self.writers()))

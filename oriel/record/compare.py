@@ -14,6 +14,7 @@ from oriel.picture.planes import Picture, Pixels
 
 # For decoded pictures: by how many levels a 2 px and a 16 px square may differ before it is more than noise.
 FINE_NOISE, COARSE_NOISE = 12, 1
+_MASKED_WORLD = "A mask cannot hide part of a world. Take this deck's masks out of oriel.toml."
 
 
 @dataclass(frozen=True)
@@ -35,18 +36,31 @@ class Comparer:
         self._hidden: Sequence[Box] = ()
         self._payload: FramePayload | None = None
         self._blurred: list[tuple[Pixels, Pixels]] = []
+        self._whole_next = False
 
     def compare(self, grab: Grab, hidden: Sequence[Box] = ()) -> FrameDiff:
         """The `hidden` boxes are black before anything reads the pixels."""
+        if self._whole_next:
+            self._picture, self._whole_next = None, False
         pixels, hint = grab.pixels, grab.damage if hidden == self._hidden else None
         self._hidden = hidden
         diff = self._decoded(_masked(pixels, hidden)) if isinstance(pixels, Picture) else self._exact(pixels, hint)
         self._picture = diff.picture
         return self._with_payload(diff, grab.payload) if grab.payload else diff
 
+    def covered(self, hidden: Sequence[Box]) -> FrameDiff | None:
+        """The last picture with these boxes black too, if any is new. The next grab is then taken whole."""
+        if not self._picture or set(hidden) <= set(self._hidden):
+            return None
+        if self._payload:
+            raise OrielError(_MASKED_WORLD)
+        picture = self._picture = _masked(self._picture, hidden)
+        self._hidden, self._whole_next = hidden, True
+        return FrameDiff(picture, picture.size.box, exact=bool(self._bgra.size))
+
     def _with_payload(self, diff: FrameDiff, payload: FramePayload) -> FrameDiff:
         if self._hidden:
-            raise OrielError("A mask cannot hide part of a world. Take this deck's masks out of oriel.toml.")
+            raise OrielError(_MASKED_WORLD)
         damage = NO_DAMAGE if payload == self._payload else diff.picture.size.box
         self._payload = payload
         return replace(diff, damage=damage, payload=payload)

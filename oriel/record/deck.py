@@ -12,6 +12,7 @@ from typing import Generic, TypeVar
 
 from oriel.base.errors import OrielError
 from oriel.capture.spec import SourceSpec
+from oriel.record.guard import Guard
 from oriel.record.source import Captured, CaptureQueue, Reader, SourceSupervisor
 from oriel.settings import Settings
 from oriel.store.segments import Provenance
@@ -71,6 +72,8 @@ class RecorderContext:
     store: Store
     live_session: LiveSession
     settings: Settings
+    """As they were at the start. The guard has those that apply at once."""
+    guard: Guard
     brief: bool
     pause_reason: Callable[[], str | None]
     """Why nothing may be recorded just now."""
@@ -169,7 +172,7 @@ class SourceDeck(DeckRecorder, Generic[T]):
             self._writer_thread.join()
         super().close()
 
-    # The next four are the supervisors' `Sink`, and run on their threads.
+    # The next five are the supervisors' `Sink`, and run on their threads.
 
     @abstractmethod
     def open(self, spec: SourceSpec) -> Reader[T]: ...
@@ -177,6 +180,9 @@ class SourceDeck(DeckRecorder, Generic[T]):
     def wants(self, supervisor: SourceSupervisor[T]) -> bool:
         better = self._supervisors[: self._supervisors.index(supervisor)]
         return not self.context.pause_reason() and self._queue.accepts_more() and all(each.trouble for each in better)
+
+    def admits(self, content: T) -> bool:
+        return not self.context.guard.lock.check()
 
     def arrived(self, supervisor: SourceSupervisor[T], content: T, steady_us: int) -> None:
         self._active = supervisor

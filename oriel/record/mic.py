@@ -113,6 +113,9 @@ class SoundReader:
         parts, self._parts = self._parts, []
         return np.concatenate(parts)
 
+    def revised(self) -> None:
+        return None
+
     def close(self) -> None:
         self._sound.close()
 

@@ -6,11 +6,12 @@ from dataclasses import replace
 from oriel.base.clock import stamp, to_us
 from oriel.base.errors import OrielError
 from oriel.capture.backends import open_source
+from oriel.capture.desktop import WindowChoice
 from oriel.capture.source import Grab, Source
 from oriel.capture.spec import SourceSpec
-from oriel.record.compare import Comparer, FrameDiff, size_of
+from oriel.record.compare import FrameDiff
 from oriel.record.deck import DeckRecorder, DeckStatus, RecorderContext, SourceDeck
-from oriel.record.privacy import Privacy
+from oriel.record.masking import Masker
 from oriel.record.source import Captured, CaptureQueue
 from oriel.record.writer import DeckWriter
 from oriel.store.audit import FOREVER_US
@@ -30,8 +31,8 @@ class PictureDeck(SourceDeck[FrameDiff]):
 
     def __init__(self, context: RecorderContext, name: str, specs: list[SourceSpec]) -> None:
         super().__init__(context, name, specs, context.settings.fps, FrameQueue())
-        # It outlasts a reopening, since it remembers which windows are private.
-        self._privacy = {spec: Privacy.of(context.settings, name, spec.default_deck) for spec in specs}
+        self._choices = {spec: WindowChoice() for spec in specs}
+        self._maskers = {spec: Masker(context.guard.file, name, spec.default_deck) for spec in specs}
         self._output = PictureOutput(self, context.settings.fps)
 
     def status(self) -> DeckStatus:
@@ -45,8 +46,12 @@ class PictureDeck(SourceDeck[FrameDiff]):
         super().supervise(cut_us)
 
     def open(self, spec: SourceSpec) -> "FrameReader":
-        source = open_source(spec, self.context.settings.fps, self.context.store.home)
-        return FrameReader(source, self._privacy[spec], is_window=spec.kind == "window")
+        source = open_source(spec, self.context.settings.fps, self.context.store.home, self._choices[spec])
+        self.context.guard.lock.reconnect()
+        return FrameReader(source, self._maskers[spec], is_window=spec.kind == "window")
+
+    def admits(self, content: FrameDiff) -> bool:
+        return not content.damage.area or super().admits(content)  # So a still screen costs no more.
 
     def _write(self, item: Frame) -> None:
         self._output.write(item)
@@ -58,9 +63,9 @@ class PictureDeck(SourceDeck[FrameDiff]):
 class FrameReader:
     """Reads an open source, blacks out what is private, and finds what has changed."""
 
-    def __init__(self, source: Source, privacy: Privacy, *, is_window: bool) -> None:
-        self._source, self._privacy, self._is_window = source, privacy, is_window
-        self._comparer = Comparer()
+    def __init__(self, source: Source, masker: Masker, *, is_window: bool) -> None:
+        self._source, self._masker, self._is_window = source, masker, is_window
+        masker.restart()
         self._grab: Grab | None = None
 
     def advance(self) -> bool:
@@ -72,7 +77,10 @@ class FrameReader:
         windows = self._source.windows()
         if windows is None and self._is_window:  # It shows only the window that the user picked.
             windows = []
-        return self._comparer.compare(self._grab, self._privacy.hidden(size_of(self._grab.pixels), windows))
+        return self._masker.compare(self._grab, windows)
+
+    def revised(self) -> FrameDiff | None:
+        return self._masker.revised()
 
     def close(self) -> None:
         self._source.close()
@@ -110,14 +118,16 @@ class PushedDeck(DeckRecorder):
     def __init__(self, context: RecorderContext, name: str, source: str) -> None:
         super().__init__(context, name, source, fps=None)
         self.source = source
-        self._comparer, self._privacy = Comparer(), Privacy.of(context.settings, name)
+        self._masker = Masker(context.guard.file, name)
         self._provenance = Provenance(source, brief=context.brief)
         self._output = PictureOutput(self, fps=None)
         self._real_time = False
         """Whether the last frame was timed by the clock, and not by the program."""
+        self._showing = False
+        """Whether the last frame is still current. One that was forgotten must not be written again."""
 
     def push(self, grab: Grab, at_us: int | None) -> None:
-        if self.context.pause_reason():
+        if self.context.guard.lock.check() or self.context.pause_reason():
             return
         store, live_session, writer = self.context.store, self.context.live_session, self._output.writer
         steady_us, self._real_time = store.clock.steady_us(), at_us is None
@@ -128,11 +138,12 @@ class PushedDeck(DeckRecorder):
             with storage_errors(store.home):
                 live_session.deck(self.name, steady_us - at_us)
             steady_us = live_session.epoch_us + at_us
-        diff = self._comparer.compare(grab, self._privacy.hidden(size_of(grab.pixels), windows=[]))
         try:
-            self._output.write(Captured(diff, steady_us, self._provenance))
+            self._output.write(Captured(self._masker.compare(grab, windows=[]), steady_us, self._provenance))
+            self._showing = True
         except OrielError:
-            if store.spare_bytes() >= 0:  # Otherwise the disk has just filled, and recording pauses.
+            # Recording pauses if the disk has just filled, or a new mask does not fit.
+            if store.spare_bytes() >= 0 and not self.context.pause_reason():
                 raise
 
     def status(self) -> DeckStatus:
@@ -143,10 +154,15 @@ class PushedDeck(DeckRecorder):
         store, writer = self.context.store, self._output.writer
         # A full disk must not end the recording: the next round tries again, and a push reports any other fault.
         with suppress(OrielError), storage_errors(store.home):
+            epoch_us = self.context.live_session.epoch_us
             if writer and (self.context.pause_reason() or writer.must_cut(FOREVER_US)):
+                self._showing = False
                 writer.interrupt()
+            elif writer and self._showing and (diff := self._masker.revised()):
+                steady_us = store.clock.steady_us() if self._real_time else epoch_us + writer.seen_us
+                self._output.write(Captured(diff, steady_us, self._provenance))
             elif writer and self._real_time:
-                writer.settle(store.clock.steady_us() - self.context.live_session.epoch_us)
+                writer.settle(store.clock.steady_us() - epoch_us)
 
     def _interrupt(self) -> None:
         self._output.interrupt()
@@ -165,7 +181,7 @@ class PictureOutput:
         with storage_errors(store.home):
             if not self.writer:
                 deck = live_session.deck(self._name, frame.steady_us)
-                segment_bytes = min(SEGMENT_BYTES, self._context.settings.footage_limit // SEGMENTS_IN_LIMIT)
+                segment_bytes = min(SEGMENT_BYTES, self._context.guard.file.settings.footage_limit // SEGMENTS_IN_LIMIT)
                 self.writer = DeckWriter(
                     store, deck, self._newest, live_session.epoch_us, self._stale_after_us, segment_bytes
                 )

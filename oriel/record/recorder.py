@@ -25,10 +25,12 @@ from oriel.ingest.opening import RETENTION_SECONDS, enforce_retention, open_stor
 from oriel.picture.planes import Pixels
 from oriel.recognize import ocr
 from oriel.record.deck import DeckRecorder, DeckStatus, LiveSession, RecorderContext
+from oriel.record.guard import Guard
 from oriel.record.mic import MicDeck
 from oriel.record.pictures import PictureDeck, PushedDeck
 from oriel.record.privacy import check_masks
-from oriel.settings import load_settings
+from oriel.record.settings_file import SettingsFile
+from oriel.settings import Settings
 from oriel.store import flags
 from oriel.store.maintenance.retention import SEGMENTS_IN_LIMIT
 from oriel.store.store import Store, ignoring_failed_writes, storage_errors
@@ -62,15 +64,18 @@ class Recorder:
         clock: Clock = SYSTEM_CLOCK,
     ) -> None:
         home = find_home(home)
-        self.settings = load_settings(home, fps=fps, read_text=read_text)
         planned = (
             sources if isinstance(sources, dict) else plan_decks([sources] if isinstance(sources, str) else sources)
         )
-        check_masks(self.settings, planned)
+        self._planned = dict(planned)
+        self._file = SettingsFile(home, lambda new: check_masks(new, self._planned), fps=fps, read_text=read_text)
         self._ocr_process = OcrProcess(home, wanted=self.settings.read_text)
         self._store = open_store(home, clock)
-        self._quota = DiskQuota(self._store, self.settings.footage_limit)
-        self._context = RecorderContext(self._store, LiveSession(self._store), self.settings, brief, self._pause_reason)
+        self._quota = DiskQuota(self._store, self._file)
+        self._guard = Guard(self._file)
+        self._context = RecorderContext(
+            self._store, LiveSession(self._store), self.settings, self._guard, brief, self.pause_reason
+        )
         self._decks: dict[str, DeckRecorder] = {}
         self._reported: dict[str, DeckStatus] = {}
         self._failure: OrielError | None = None
@@ -84,6 +89,11 @@ class Recorder:
             raise
 
     @property
+    def settings(self) -> Settings:
+        """As `oriel.toml` has them now. Masks, exclusions and the footage limit apply while recording."""
+        return self._file.settings
+
+    @property
     def session(self) -> int | None:
         """The session's id, from the first frame on."""
         return self._context.live_session.session
@@ -91,7 +101,8 @@ class Recorder:
     def push(self, deck: str, pixels: ArrayLike, at: float | None = None) -> None:
         """Record an RGB, RGBA or grey picture of bytes, as shown from now or from `at` seconds into the session.
 
-        When this returns, a look shows the frame. While recording is paused, the frame is discarded.
+        When this returns, a look shows the frame. While recording is paused, as it is while the screen is locked,
+        the frame is discarded.
         """
         self._push(deck, "pushed", Grab(_bgra(pixels)), at)
 
@@ -121,6 +132,10 @@ class Recorder:
     def status(self) -> list[DeckStatus]:
         return list({**self._reported, **{deck.name: deck.status() for deck in list(self._decks.values())}}.values())
 
+    def pause_reason(self) -> str | None:
+        """Why nothing is being recorded just now, if that is so."""
+        return PAUSED if flags.is_on(self._store.home, "paused") else self._quota.shortage or self._guard.objection()
+
     def wait(self, seconds: float | None = None) -> bool:
         """Block until recording ends or the time is up, and say whether it has ended."""
         ended = self._stopping.wait(seconds)
@@ -135,6 +150,7 @@ class Recorder:
         try:
             self._close_decks()
         finally:
+            self._guard.close()
             self._ocr_process.stop()
             self._quota.close(sum(status.bytes for status in self.status()))
             self._store.close()
@@ -159,7 +175,7 @@ class Recorder:
             if all(deck.settled for deck in decks):
                 break
             time.sleep(0.005)
-        if decks and not self._pause_reason() and all(deck.settled and not deck.status().frames for deck in decks):
+        if decks and not self.pause_reason() and all(deck.settled and not deck.status().frames for deck in decks):
             raise OrielError(" ".join(deck.status().trouble or f"{deck.name} has no frames." for deck in decks))
 
     def _push(self, deck: str, source: str, grab: Grab, at: float | None) -> None:
@@ -171,15 +187,13 @@ class Recorder:
             if deck not in self._decks:
                 check_masks(self.settings, {deck: []})
                 self._decks[deck] = PushedDeck(self._context, check_deck_name(deck), source)
+                self._planned = {**self._planned, deck: []}
             target = self._decks[deck]
             if not isinstance(target, PushedDeck):
                 raise OrielError(f"Deck {deck} is recorded from a source. Push to another name.")
             if target.source != source:
                 raise OrielError(f"Deck {deck} cannot hold both pictures and a world. Push to another name.")
             target.push(grab, None if at is None else to_us(at))
-
-    def _pause_reason(self) -> str | None:
-        return PAUSED if flags.is_on(self._store.home, "paused") else self._quota.shortage
 
     def _run(self) -> None:
         try:
@@ -195,6 +209,8 @@ class Recorder:
     def _supervise(self) -> None:
         if self._store.index_is_lost():
             raise OrielError(f"The index of {self._store.home} was removed. The footage is intact: record again.")
+        if not self._guard.is_following():
+            raise OrielError("The recorder can no longer follow the screen's lock and its settings. Start it again.")
         self._quota.supervise(sum(status.bytes for status in self.status()))
         with self._lock:
             if self._decks:
@@ -230,8 +246,8 @@ class Recorder:
 class DiskQuota:
     """Keeps the footage within its limit, and says when the disk is too full to record."""
 
-    def __init__(self, store: Store, limit_bytes: int) -> None:
-        self._store, self._limit_bytes = store, limit_bytes
+    def __init__(self, store: Store, file: SettingsFile) -> None:
+        self._store, self._file = store, file
         self._retention = threading.Thread()
         self._enforced_at, self._enforced_bytes = -float("inf"), 0
         self.shortage = self._shortage(margin_bytes=0)
@@ -252,12 +268,16 @@ class DiskQuota:
             self._enforced_bytes = written_bytes
             self._enforce(urgent=True)
 
+    @property
+    def _limit_bytes(self) -> int:
+        return self._file.settings.footage_limit
+
     def _shortage(self, margin_bytes: int) -> str | None:
         return DISK_FULL if self._store.spare_bytes() < margin_bytes else None
 
     def _enforce(self, urgent: bool) -> None:
         with suppress(OSError), ignoring_failed_writes():  # The decks report a failing disk, and this is tried again.
-            enforce_retention(self._store, self._limit_bytes, urgent=urgent)
+            enforce_retention(self._store, urgent=urgent)
         release_freed_memory()  # Of a frame queue that has emptied.
 
 

@@ -38,6 +38,9 @@ class Reader(Protocol[T_co]):
     def current(self) -> T_co:
         """What has just come, made ready to record. It is asked for only if it is wanted."""
 
+    def revised(self) -> T_co | None:
+        """The last of `current` once more, if the user has since hidden part of it. Another thread calls this."""
+
     def close(self) -> None: ...
 
 
@@ -46,6 +49,7 @@ class Sink(Protocol[T]):
 
     def open(self, spec: SourceSpec) -> Reader[T]: ...
     def wants(self, supervisor: "SourceSupervisor[T]") -> bool: ...
+    def admits(self, content: T) -> bool: ...
     def arrived(self, supervisor: "SourceSupervisor[T]", content: T, steady_us: int) -> None: ...
     def lost(self, supervisor: "SourceSupervisor[T]") -> None: ...
 
@@ -58,7 +62,10 @@ class SourceSupervisor(Generic[T]):
         self.trouble: str | None = None
         """Why it is not delivering, once it has failed."""
         self.delivered = self.ended = False
-        self._stall_seconds = STALL_FACTOR * stale_after_seconds(fps)
+        self._stale_seconds = stale_after_seconds(fps)
+        self._delivering = threading.Lock()
+        self._last: tuple[Reader[T], float] | None = None
+        """The reader whose content is the deck's newest, and until when that counts as current."""
         self._clock, self._sink = clock, sink
         self._threads: list[threading.Thread] = []
         self._retired = threading.Event()
@@ -81,6 +88,11 @@ class SourceSupervisor(Generic[T]):
             if len(self._threads) < MOST_STUCK_THREADS:
                 self._retired.set()
                 self.start()
+        elif self._delivering.acquire(blocking=False):
+            try:
+                self._revise()
+            finally:
+                self._delivering.release()
 
     def stop(self) -> None:
         self._retired.set()
@@ -103,7 +115,7 @@ class SourceSupervisor(Generic[T]):
                 retired.wait(self._retry_seconds)
                 self._retry_seconds = min(2 * self._retry_seconds, LAST_RETRY_SECONDS)
             else:
-                self._sink.lost(self)
+                self._lose()
 
     def _attempt(self, retired: threading.Event) -> str | None:
         self._deadline = time.monotonic() + OPENING_SECONDS
@@ -123,7 +135,7 @@ class SourceSupervisor(Generic[T]):
 
     def _relay(self, reader: Reader[T], retired: threading.Event) -> None:
         while True:
-            self._deadline = time.monotonic() + self._stall_seconds
+            self._deadline = time.monotonic() + STALL_FACTOR * self._stale_seconds
             more = reader.advance()
             steady_us = self._clock.steady_us()
             if retired.is_set():
@@ -131,22 +143,37 @@ class SourceSupervisor(Generic[T]):
             if not more:
                 self.ended = True
                 return
-            # Asked after the read, so that nothing captured after a pause is kept.
-            if self._sink.wants(self):
-                content = reader.current()
-                self.trouble, self.delivered, self._retry_seconds = None, True, FIRST_RETRY_SECONDS
-                self._sink.arrived(self, content, steady_us)
-            elif self.spec.kind == "file":  # Opened again, it would start over.
-                self._sink.lost(self)
-            else:
-                return
+            # Asked after the read, so that nothing captured after a pause or a lock is kept.
+            if not (self._sink.wants(self) and self._deliver(reader, steady_us)):
+                if self.spec.kind != "file":  # Opened again, it would start over.
+                    return
+                self._lose()
+
+    def _deliver(self, reader: Reader[T], steady_us: int) -> bool:
+        with self._delivering:
+            if not self._sink.admits(content := reader.current()):
+                return False
+            self.trouble, self.delivered, self._retry_seconds = None, True, FIRST_RETRY_SECONDS
+            self._last = reader, time.monotonic() + self._stale_seconds
+            self._sink.arrived(self, content, steady_us)
+            return True
+
+    def _revise(self) -> None:
+        """A new mask does not wait for a slow source's next frame."""
+        last = self._last
+        if last and time.monotonic() < last[1] and self._sink.wants(self) and (content := last[0].revised()):
+            self._sink.arrived(self, content, self._clock.steady_us())
+
+    def _lose(self) -> None:
+        self._last = None
+        self._sink.lost(self)
 
     def _fail(self, trouble: str) -> None:
         trouble = trouble.encode(errors="replace").decode()  # It is stored, and may name a file that is not UTF-8.
         if trouble != self.trouble:
             log.info("%s", trouble)
         self.trouble = trouble
-        self._sink.lost(self)
+        self._lose()
 
 
 @dataclass(frozen=True)

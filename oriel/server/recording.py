@@ -9,6 +9,8 @@ from pathlib import Path
 
 from oriel.base.errors import OrielError
 from oriel.capture.spec import plan_decks
+from oriel.record.failure import note_failure
+from oriel.settings import load_settings
 from oriel.store import flags, locks
 from oriel.store.store import Store
 from oriel.store.writers import live_writers
@@ -20,25 +22,30 @@ _DETACHED = 0x8000200 if sys.platform == "win32" else 0  # CREATE_NO_WINDOW and 
 
 
 def keep_recording(home: Path, decks: list[str]) -> None:
-    names = {name.casefold() for name in plan_decks(decks)}
+    plan_decks(decks)  # A mistake in them ends the server now, where the user will see it.
     locks.failure_path(home).unlink(missing_ok=True)
     wanted = locks.want_recording(home)
-    threading.Thread(target=_watch, args=(home, names, wanted), name="oriel recording", daemon=True).start()
+    threading.Thread(target=_watch, args=(home, wanted), name="oriel recording", daemon=True).start()
 
 
-def _watch(home: Path, names: set[str], wanted: object) -> None:
+def _watch(home: Path, wanted: object) -> None:
     """`wanted` is held here for the life of the process."""
     pause = CHECK_SECONDS
     while True:
         failed = False
-        with suppress(OrielError):  # A call will say what is wrong with the store.
-            failed = _is_needed(home, names) and _record(home) != 0
+        with suppress(OrielError, OSError):  # A call will say what is wrong with the store.
+            failed = _is_needed(home) and _record(home) != 0
         pause = min(2 * pause, LONGEST_RETRY_SECONDS) if failed else CHECK_SECONDS
         time.sleep(pause)
 
 
-def _is_needed(home: Path, names: set[str]) -> bool:
+def _is_needed(home: Path) -> bool:
     if flags.is_on(home, "stopped") or locks.is_held(locks.recorder_lock(home)):
+        return False
+    try:
+        names = {name.casefold() for name in plan_decks(load_settings(home).decks)}
+    except OrielError as error:  # Checked here, so that recording starts as soon as the file is mended.
+        note_failure(home, error)
         return False
     with Store(home) as store:
         return bool(names - {writer.name.casefold() for writer in live_writers(store)})

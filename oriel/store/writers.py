@@ -14,6 +14,7 @@ from oriel.store.store import Store
 
 MAX_DECKS = 8
 PAUSED, DISK_FULL = "paused", "paused until the disk has room"
+LOCKED, BAD_SETTINGS = "paused while the screen is locked", "paused until oriel.toml is mended"
 SILENCE_SECONDS = 2.0  # Sources report at least once a second.
 
 
@@ -44,6 +45,12 @@ def stale_after_seconds(fps: float | None) -> float:
     return max(SILENCE_SECONDS, 2 / fps) if fps else SILENCE_SECONDS
 
 
+def automatic_pause(writers: list[Writer]) -> str | None:
+    """Why a recorder has paused by itself. A writer's trouble may go on, after a colon, to details for the user."""
+    reasons = {(writer.trouble or "").partition(": ")[0] for writer in writers}
+    return next((reason for reason in (DISK_FULL, BAD_SETTINGS, LOCKED) if reason in reasons), None)
+
+
 def live_writers(store: Store) -> list[Writer]:
     writers = (Writer(*row) for row in store._index.rows("SELECT * FROM writers ORDER BY id"))
     return [writer for writer in writers if locks.is_held(_lock_path(store, writer.id))]
@@ -70,10 +77,12 @@ def stop_writers(store: Store, timeout_seconds: float = 15) -> list[Writer]:
     store._index.run_many("UPDATE writers SET stopping = 1 WHERE id = ?", [(writer.id,) for writer in asked])
     deadline = time.monotonic() + timeout_seconds
     while left := [writer for writer in live_writers(store) if writer.stopping]:
-        if time.monotonic() > deadline:
+        if locks.is_stopped(pid := left[0].pid):
             raise OrielError(
-                f"Process {left[0].pid} has not stopped recording after {timeout_seconds:g} s. End that process."
+                f"Process {pid} is suspended. It will end its recording when resumed (`kill -CONT {pid}`); or end it."
             )
+        if time.monotonic() > deadline:
+            raise OrielError(f"Process {pid} has not stopped recording after {timeout_seconds:g} s. End that process.")
         time.sleep(0.05)
     return asked
 

@@ -40,7 +40,6 @@ _PAGE_HEADERS = {
 
 
 def viewer_app(home: Path, settings: Settings, token: str, hosts: Sequence[str]) -> ASGIApp:
-    settings = settings.model_copy(update={"history": None})  # It limits models, not the user.
     opened = user_context(open_store(home))
 
     def current() -> Call:

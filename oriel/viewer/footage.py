@@ -13,7 +13,7 @@ from oriel.store import flags, timeline
 from oriel.store.audit import last_look_id, looks_during
 from oriel.store.moments import count_moments, moments_begun
 from oriel.store.sessions import Deck, Session, find_live_session, newest_sessions
-from oriel.store.writers import Writer
+from oriel.store.writers import Writer, automatic_pause
 from oriel.viewer.query import Query
 
 PAGE = 24
@@ -26,6 +26,7 @@ def status(call: Call, query: Query) -> dict[str, Any]:
     live = find_live_session(call.store, writers)
     return {
         "paused": flags.is_on(call.store.home, "paused"),
+        "pause_reason": automatic_pause(writers),
         "session": live.entry() if live else None,
         "decks": [_live_deck(call, writer, live) for writer in writers],
         "last_look": last_look_id(call.store),

@@ -70,3 +70,10 @@ def test_a_recorder_that_cannot_start_is_explained_to_the_model(home):
         with pytest.raises(OrielError, match="DISPLAY"):
             mount.call("look")
         assert mount.call("sessions").meta["sessions"] == []
+
+
+def test_a_deck_that_is_no_longer_configured_ends(home):
+    with mounted(home, "--record"):
+        eventually(lambda: writers(home))
+        (home / "oriel.toml").write_text('decks = ["other=demo"]\nfps = 4\n')
+        eventually(lambda: [writer.name for writer in writers(home)] == ["other"])

@@ -142,7 +142,7 @@ def test_a_window_is_hidden_as_soon_as_its_title_is_excluded(monkeypatch, home, 
         eventually(lambda: pixels(eyes.look())[:60].max() <= 3)
 
 
-def test_an_incognito_window_of_chromium_stays_hidden_after_its_title_changes(home, tmp_path):
+def test_an_incognito_window_of_chromium_opened_straight_onto_a_page_is_hidden(home, tmp_path):
     def page(request):
         request.send_response(200)
         request.end_headers()
@@ -158,13 +158,13 @@ def test_an_incognito_window_of_chromium_stays_hidden_after_its_title_changes(ho
 
     quiet = ["--disable-gpu", "--no-first-run", "--disable-background-networking", "--disable-component-update"]
     flags = [*quiet, f"--user-data-dir={tmp_path}/profile", "--lang=en-US"]
+    flags.append("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
     if os.geteuid() == 0:
         flags.append("--no-sandbox")
     with xvfb((800, 600)) as display, window_manager(display), web_server(page) as url:
         env = {"DISPLAY": display}
-        with recording(home, env=env), Eyes(home) as eyes, running("chromium", *flags, "--incognito", env=env):
-            eventually(lambda: window("Incognito"))
-            eventually(lambda: xdotool("key", "ctrl+l", "type", f"{url}\n") or window("Ordinary"))
+        with recording(home, env=env), Eyes(home) as eyes, running("chromium", *flags, "--incognito", url, env=env):
+            eventually(lambda: window("Ordinary"))
             loaded = eyes.look().meta["at"]
             eventually(lambda: eyes.look().meta["at"] > loaded + 1.5)
     assert not secret_is_in(home)
@@ -257,7 +257,7 @@ def test_a_session_or_a_look_can_be_forgotten_and_its_id_is_not_reused(home, eye
     oriel("forget", "--look", alone.look_id, "--yes")
     assert not secret_is_in(home)
     assert alone.jpeg[600:900] not in b"".join(path.read_bytes() for path in home.glob("*.db*"))
-    assert [path.name for path in (home / "footage").iterdir()] == ["2"]
+    assert [path.name for path in home.glob("footage/[0-9]*")] == ["2"]
     assert "forgotten" in json.loads(oriel("audit", gone.look_id, "--json").stdout)
     with pytest.raises(OrielError, match="Session 1 is gone"):
         eyes.frame(session=1)

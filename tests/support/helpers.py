@@ -25,6 +25,8 @@ from tests.support.rigs import PATIENCE_S, eventually, killed_if_stuck
 
 ORIEL = [sys.executable, "-m", "oriel"]
 BITS = 16
+# Unset, each would default to the real one.
+NO_BUSES = dict.fromkeys(("DBUS_SESSION_BUS_ADDRESS", "DBUS_SYSTEM_BUS_ADDRESS"), "unix:path=/dev/null")
 COMMAND_SECONDS = 600  # A first run may download a model, and benchmarks use these too.
 
 
@@ -103,7 +105,9 @@ class Mount:
 @contextmanager
 def mounted(home, *words, era="auto", env=None):
     """`oriel serve` on stdio. `era` is "auto" for the newest protocol, or "legacy"."""
-    passed = {name: value for name, value in os.environ.items() if name == "TIKTOKEN_CACHE_DIR"} | (env or {})
+    passed = (
+        {name: value for name, value in os.environ.items() if name == "TIKTOKEN_CACHE_DIR"} | NO_BUSES | (env or {})
+    )
     arguments = [*ORIEL[1:], "serve", "--home", str(home), *map(str, words)]
     server = StdioServerParameters(command=ORIEL[0], args=arguments, env=passed)
     client = Client(

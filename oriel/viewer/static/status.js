@@ -26,6 +26,7 @@ function show(status) {
   current = status;
   const delivering = status.decks.some((deck) => deck.at !== null && !deck.stale);
   if (status.paused) label("paused", "Paused");
+  else if (status.pause_reason) label("paused", status.pause_reason.replace("paused", "Paused"));
   else if (delivering) label("recording", "Recording");
   else if (status.decks.length) label("paused", "Waiting for frames");
   else label("idle", "Not recording");
