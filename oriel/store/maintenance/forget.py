@@ -110,6 +110,12 @@ def _removals(store: Store, stretch: Stretch) -> list[Removal]:
 
 def _close_segments(store: Store, session: Session, end_us: int) -> None:
     """Have the recorders move on to new segments, which they do without a gap."""
+    for deck in session.decks:
+        if deck.writer and locks.is_stopped(deck.writer.pid):
+            raise OrielError(
+                f"The recorder, process {deck.writer.pid}, is suspended, so nothing was removed. "
+                "Let it continue or end it, then try again."
+            )
     store._index.run("UPDATE writers SET cut_us = ? WHERE session = ?", end_us, session.id)
     sql = "SELECT 1 FROM segments JOIN decks ON decks.id = deck WHERE state = 'open' AND session = ? AND start_us <= ?"
     deadline = time.monotonic() + CUT_SECONDS
