@@ -16,6 +16,7 @@ from oriel.base.memory import release_freed_memory
 from oriel.base.text import quoted
 from oriel.ingest.importer import import_file
 from oriel.ingest.indexer import detect_window, pending_spans
+from oriel.ingest.limits import current_limit
 from oriel.ingest.opening import enforce_retention
 from oriel.ingest.original import identity_of
 from oriel.looks.context import Call
@@ -36,13 +37,15 @@ def import_if_path(call: Call, name: int | str | None) -> int | None:
         identity, size = identity_of(about := path.stat()), about.st_size
     if known := session_of_original(call.store, identity):
         return known
-    if size > call.settings.footage_limit / 2:  # Its copy would roll the user's recordings away.
+    own_limit = call.settings.own_limit("footage_limit")
+    limit_bytes = current_limit(call.store.home, "footage_limit", own_limit) or call.settings.footage_limit
+    if size > limit_bytes / 2:  # Its copy would roll the user's recordings away.
         raise OrielError(
             f"{quoted(path.name)} has {size / 1e6:,.0f} MB, more than half of the footage limit. "
             "The user can make it a session with `oriel import`."
         )
     session = _in_time(call, (path, identity), lambda: import_file(call.store, path, kind="cached"))
-    enforce_retention(call.store, call.settings.own_limit("footage_limit"), urgent=True)
+    enforce_retention(call.store, own_limit, urgent=True)
     return session
 
 

@@ -99,15 +99,14 @@ def is_removed(store: Store, session: int, deck: str, start_us: int, end_us: int
     return bool(store._audit.value(sql, session, deck, start_us, end_us))
 
 
-def record_look(store: Store, look: Look, jpeg: bytes | None, picture_limit: Limit | int) -> None:
-    limit = picture_limit if callable(picture_limit) else lambda: picture_limit
+def record_look(store: Store, look: Look, jpeg: bytes | None, picture_limit: Limit) -> None:
     with store._audit.transaction(durable=True):
         # Checked here, in the transaction, so that no answer in progress can outlive a `forget`.
         removals = removals_of(store, look.meta["session"])
         shown = any(removal.covers(panel.deck, panel.at_us) for removal in removals for panel in look.panels)
         if shown or any(is_removed(store, *quote) for quote in look.quotes):
             raise OrielError("The user has just had this footage forgotten. Ask again.")
-        sha256 = keep_picture(store, jpeg, look.meta["look_id"], limit) if jpeg else None
+        sha256 = keep_picture(store, jpeg, look.meta["look_id"], picture_limit) if jpeg else None
         store._audit.insert(
             "looks",
             id=look.meta["look_id"],
