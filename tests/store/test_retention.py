@@ -155,7 +155,12 @@ def test_nothing_is_deleted_by_the_limits_that_a_process_started_with(home, monk
             recorder.push("screen", rng.integers(0, 256, (540, 960, 3), np.uint8), at=at)
             looks.append(eyes.frame())
         assert sum(len(look.jpeg) for look in looks) > 1e6
-        assert eyes.audit(looks[0].look_id).jpeg == eyes.frame(at=0).jpeg
+        assert eyes.audit(looks[0].look_id).jpeg == looks[0].jpeg
+        recorder.close()
+        assert eyes.frame(at=0).meta["at"] == 0
+        limit(home, footage_limit="2MB", picture_limit="1MB")
+        eyes.sessions()
+        assert sum(path.stat().st_size for path in home.glob("footage/*/*")) <= 2e6
 
 
 def test_a_programs_own_limit_replaces_the_default_but_never_lowers_the_users(home):
