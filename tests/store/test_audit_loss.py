@@ -12,6 +12,7 @@ import pytest
 from oriel import Eyes, OrielError, Recorder
 from oriel.cli import main
 from oriel.ingest.rebuild import check_store
+from oriel.store.audit import keep_picture
 from oriel.store.block_codes import add_codes, find_codes
 from oriel.store.maintenance.check import damaged_copies
 from oriel.store.maintenance.retention import roll_over
@@ -26,7 +27,7 @@ FORGOTTEN_LOOK = LOOKS + 1
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
-    """Session 1 is kept, 2 is not, and 3 is forgotten, with the last look. Returns the store and the other looks."""
+    """Session 1 and look 1 are kept. Session 3 is forgotten, with the last look. Returns the store and the rest."""
     home = tmp_path_factory.mktemp("original") / "store"
     for frames in (LOOKS, 2, 2):
         with Recorder(home=home) as recorder:
@@ -114,6 +115,10 @@ def test_check_salvages_a_damaged_audit_log(home, looks, kind):
     if kind not in ("every root", "all of it"):
         with Store(home) as store:
             assert find_codes(store, ["stone"]) == {"stone": "s"}
+    if found == LOOKS:
+        with Store(home) as store:
+            keep_picture(store, b"a newer picture", FORGOTTEN_LOOK, lambda: 1)
+        assert intact(home, looks) == intact(home, looks[:1]) == 1
     assert_safe(home)
 
 
