@@ -37,11 +37,11 @@ class Database:
         self.path, self.version = path, len(migrations)
         self._migrations, self._on_creation = migrations, on_creation
         self._lock = threading.RLock()
-        self._lock_file, self._is_writing = locks.open_lock(lock_path(path)), False
+        self._write_lock = locks.WriteLock(lock_path(path))
         try:
             self._open()
         except BaseException:
-            self._lock_file.close()
+            self._write_lock.file.close()
             raise
 
     def _open(self) -> None:
@@ -49,7 +49,7 @@ class Database:
             self._connect()  # It is set up already, so a stopped writer need not hold a reader back.
             return
         # SQLite does not wait for other processes when it switches a new file to WAL.
-        with self._write_lock():
+        with self._write_lock.held(BUSY_SECONDS):
             if not self.path.exists():
                 for leftover in ("wal", "shm"):  # A process may still have the lost database open with these.
                     companion(self.path, leftover).unlink(missing_ok=True)
@@ -65,7 +65,7 @@ class Database:
             # On macOS only this flushes the drive's cache, which also makes safe the files that were synced before.
             self._db.execute("PRAGMA fullfsync = ON")
             if self._stored_version() < self.version:
-                with self._write_lock():
+                with self._write_lock.held(BUSY_SECONDS):
                     self._migrate()
             self._db.executescript(
                 "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
@@ -95,31 +95,18 @@ class Database:
                 self._on_creation(self)
 
     @contextmanager
-    def _write_lock(self) -> Iterator[None]:
-        if self._is_writing:
-            yield
-            return
-        if self._lock_file.closed:
-            raise sqlite3.ProgrammingError("Cannot operate on a closed database.")
-        with locks.holding(self._lock_file, BUSY_SECONDS):
-            self._is_writing = True
-            try:
-                yield
-            finally:
-                self._is_writing = False
-
-    @contextmanager
     def _writing(self) -> Iterator[None]:
         with self._lock:
-            if self._is_writing:
-                yield
-                return
-            with self._write_lock():
-                self._follow()
+            if self._write_lock.file.closed:
+                raise sqlite3.ProgrammingError("Cannot operate on a closed database.")
+            is_outermost = not self._write_lock.is_held
+            with self._write_lock.held(BUSY_SECONDS):
+                if is_outermost:
+                    self._follow()
                 yield
 
     def _follow(self) -> None:
-        if self._on_creation and not self._lock_file.closed and self.is_lost():
+        if self._on_creation and not self._write_lock.file.closed and self.is_lost():
             self._db.close()
             self._open()
 
@@ -129,7 +116,7 @@ class Database:
             with self._writing():
                 return self._db.execute(sql, values).fetchall()
         with self._lock:
-            if not self._is_writing:
+            if not self._write_lock.is_held:
                 self._follow()
             return self._db.execute(sql, values).fetchall()
 
@@ -198,7 +185,7 @@ class Database:
     def close(self) -> None:
         with self._lock:
             self._db.close()
-            self._lock_file.close()
+            self._write_lock.file.close()
 
 
 def companion(path: Path, kind: str) -> Path:

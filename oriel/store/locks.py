@@ -25,6 +25,7 @@ if sys.platform == "win32":  # The default there polls once a second, and gives 
 else:
     _lock, _unlock = portalocker.lock, portalocker.unlock
 
+TURN_SECONDS, GAP_SECONDS = 0.1, 0.002
 STOPPED_SECONDS = 0.1
 """How long a lock is waited for before its holder is looked at."""
 
@@ -35,7 +36,7 @@ class Busy(OrielError):
 
 def hold(path: Path, *, shared: bool = False) -> BinaryIO:
     """Wait for the lock, unless its holder is stopped. Closing the file releases it."""
-    file = open_lock(path)
+    file = private_file(path, "r+b")
     try:
         if shared:
             _lock(file, LockFlags.SHARED)
@@ -48,25 +49,42 @@ def hold(path: Path, *, shared: bool = False) -> BinaryIO:
 
 
 def try_hold(path: Path) -> BinaryIO | None:
-    file = open_lock(path)
+    file = private_file(path, "r+b")
     if _take(file):
         return file
     file.close()
     return None
 
 
-def open_lock(path: Path) -> BinaryIO:
-    return private_file(path, "r+b")
+class WriteLock:
+    """A lock that is taken often, so its file stays open. Its holder may take it again; threads must take turns."""
 
+    def __init__(self, path: Path) -> None:
+        self.file, self.is_held = private_file(path, "r+b"), False
+        self._turn_began = self._released = -math.inf
 
-@contextmanager
-def holding(file: BinaryIO, timeout_seconds: float) -> Iterator[None]:
-    """For a lock that is taken often, whose file stays open."""
-    _wait_for(file, timeout_seconds)
-    try:
-        yield
-    finally:
-        _unlock(file)
+    @contextmanager
+    def held(self, timeout_seconds: float) -> Iterator[None]:
+        if self.is_held:
+            yield
+            return
+        self._give_way()
+        _wait_for(self.file, timeout_seconds)
+        self.is_held = True
+        try:
+            yield
+        finally:
+            self.is_held, self._released = False, time.monotonic()
+            _unlock(self.file)
+
+    def _give_way(self) -> None:
+        """Those who wait poll, and would never find the lock free between writes that follow each other closely."""
+        now = time.monotonic()
+        if now - self._released > GAP_SECONDS:
+            self._turn_began = now
+        elif now - self._turn_began > TURN_SECONDS:
+            time.sleep(GAP_SECONDS)
+            self._turn_began = time.monotonic()
 
 
 def _take(file: BinaryIO) -> bool:
@@ -91,7 +109,7 @@ def _wait_for(file: BinaryIO, timeout_seconds: float) -> None:
             if waited > timeout_seconds:
                 holder = f"Process {pid}" if pid else "Another Oriel process"
                 raise Busy(f"{holder} has held {lock} for {timeout_seconds:g} s. Try again, or end it if it is stuck.")
-        time.sleep(min(0.0005 + waited / 10, 0.02))
+        time.sleep(min(0.0005 + waited / 200, 0.02))
 
 
 def _holder(file: BinaryIO) -> int | None:

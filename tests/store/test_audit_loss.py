@@ -109,7 +109,8 @@ def test_check_salvages_a_damaged_audit_log(home, looks, kind):
     lost = check_store(home, said.append)
     assert "The audit log was damaged" in said[0]
     assert damaged_copies(home)[0].read_bytes() == damaged
-    assert at_least <= (found := intact(home, looks))
+    found = intact(home, looks)
+    assert found >= at_least
     assert lost or found == LOOKS
     assert not (lost and kind in ("header", "an index", "kept marks"))
     if kind not in ("every root", "all of it"):

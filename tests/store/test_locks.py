@@ -5,6 +5,8 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
@@ -14,7 +16,7 @@ from oriel import Eyes, OrielError
 from oriel.store import locks
 from oriel.store.database import Database, companion, lock_path
 from tests.support.helpers import number_in, oriel
-from tests.support.rigs import eventually, running
+from tests.support.rigs import PATIENCE_S, eventually, running
 
 TABLE = ["CREATE TABLE blobs (content BLOB)"]
 HOLDER = """
@@ -100,12 +102,16 @@ def test_every_write_and_checkpoint_waits_for_the_lock_and_no_read_does(home, mo
 
 def test_automatic_checkpoints_run_only_under_the_lock_and_keep_the_log_small(home):
     """Only a checkpoint writes to the database's own file. So that stands still for whoever holds the lock."""
-    path, rows, sizes = home / "a.db", 300, set()
+    path, sizes, enough = home / "a.db", set(), threading.Event()
 
     def write():
         with closing(Database(path, TABLE)) as database:
-            for _ in range(rows):
+            rows = 0
+            while rows < 2000 and not enough.is_set():
                 database.insert("blobs", content=bytes(50_000))
+                rows += 1
+                time.sleep(0.001)  # Lets the others in between any two writes.
+        return rows
 
     with closing(Database(path, TABLE)) as database, ThreadPoolExecutor() as pool:
         writers = [pool.submit(write) for _ in range(3)]
@@ -117,9 +123,8 @@ def test_automatic_checkpoints_run_only_under_the_lock_and_keep_the_log_small(ho
                 assert (path.stat().st_size, path.stat().st_mtime_ns) == (before.st_size, before.st_mtime_ns)
                 assert companion(path, "wal").stat().st_size < 8_000_000
             sizes.add(before.st_size)
-            return all(writer.done() for writer in writers)
+            return len(sizes) > 4
 
         eventually(written)
-        assert [writer.result() for writer in writers] == [None] * 3
-        assert database.value("SELECT count(*) FROM blobs") == 3 * rows
-        assert len(sizes) > 1
+        enough.set()
+        assert sum(writer.result(PATIENCE_S) for writer in writers) == database.value("SELECT count(*) FROM blobs")
