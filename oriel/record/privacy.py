@@ -1,5 +1,6 @@
 """What must never be recorded: a deck's masks, and windows that are excluded by title or program."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -90,5 +91,10 @@ def check_masks(settings: Settings, decks: dict[str, list[SourceSpec]]) -> None:
 
 @lru_cache(maxsize=256)
 def _holds(text: str, parts: tuple[str, ...]) -> bool:
-    folded = " ".join(text.casefold().split())
-    return any(part in folded for part in parts)
+    whole = _folded(text)
+    return any(_folded(part) in whole for part in parts)
+
+
+def _folded(text: str) -> str:
+    """An accent may be part of its letter or follow it."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
