@@ -35,6 +35,7 @@ class Backing:
         self.pixmap: int = display.connection.generate_id()
         self._requests.RedirectWindowChecked(window, composite.Redirect.Automatic).check()
         self._requests.NameWindowPixmapChecked(window, self.pixmap).check()
+        self._redrawn_by_us = steady_us() + REDRAW_US
 
     def pixels(self, box: Box) -> Pixels:
         """What the window has at that place on the screen."""
@@ -64,9 +65,8 @@ class Backing:
     def _comes_true(self, test: Callable[[Box], bool], box: Box) -> bool:
         if self._display.has_compositor():  # Then every window has always had all its pixels.
             return True
-        deadline_us = steady_us() + REDRAW_US
         while not test(box):
-            if steady_us() > deadline_us:
+            if steady_us() > self._redrawn_by_us:
                 return False
             time.sleep(0.01)
         return True

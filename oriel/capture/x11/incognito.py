@@ -6,6 +6,7 @@ from typing import Any
 import xcffib
 from xcffib import xproto
 
+from oriel.base.geometry import Box
 from oriel.capture.browsers import is_chromium, names_its_browser
 from oriel.capture.incognito import TOOLBAR_ROWS, Toolbars
 from oriel.capture.source import SourceUnavailable
@@ -36,10 +37,14 @@ class IncognitoMarker:
         done = self._backings.keys() - {client.id for _, client in due}
         for window in done:
             self._backings.pop(window).release()
-        # A pop-up is judged by the windows that may have opened it, so they come first.
-        for top, client in sorted(due, key=lambda each: each[1].role == _POP_UP):
+        undrawn = {}
+        for top, client in due:  # All at once, so that they redraw during one wait.
             with suppress(xcffib.Error, SourceUnavailable):  # It has just closed, or the server lacks Composite.
-                has_badge = self._toolbars.is_incognito(client.id, self._top_of(top, client))
+                undrawn[client.id] = self._uncover(top, client.id)
+        # A pop-up is judged by the windows that may have opened it, so they come first.
+        for client in sorted((each for _, each in due if each.id in undrawn), key=lambda each: each.role == _POP_UP):
+            with suppress(xcffib.Error):
+                has_badge = self._toolbars.is_incognito(client.id, self._top_of(client.id, undrawn[client.id]))
                 if self._may_be_private_pop_up(client) if client.role == _POP_UP else has_badge:
                     self._tracker.mark_private(client.id)
         return bool(due or done)
@@ -60,17 +65,28 @@ class IncognitoMarker:
         openers = [each for each in everything if each.role == _TABBED and each.process == pop_up.process]
         return not openers or any(each.private or not dark.get(each.id) for each in openers)
 
-    def _top_of(self, top: int, client: Client) -> Pixels:
-        area = self._display.place_of(client.id)
-        strip = area._replace(y1=min(area.y1, area.y0 + TOOLBAR_ROWS))
-        if (backing := self._backings.get(client.id)) and backing.area != area:
-            self._backings.pop(client.id).release()
-        if client.id not in self._backings:
-            unseen = [part for window in self._tracker.above(top) if (part := window.box.overlap(strip)).area]
-            if strip.overlap(self._display.box_of(self._display.root)) != strip:
-                unseen.append(strip)
-            if not unseen:
-                return self._display.pixels(client.id, strip.size.box)
-            self._backings[client.id] = Backing(self._display, client.id)
-            self._backings[client.id].wait_for_drawing(max(unseen, key=lambda part: part.area))
-        return self._backings[client.id].pixels(strip)
+    def _uncover(self, top: int, window: int) -> Box | None:
+        """Give a window whose top is out of sight a backing. If that is new, the largest part left to redraw."""
+        area = self._display.place_of(window)
+        if window in self._backings:
+            if self._backings[window].area == area:
+                return None
+            self._backings.pop(window).release()
+        strip = _top_strip(area)
+        unseen = [part for other in self._tracker.above(top) if (part := other.box.overlap(strip)).area]
+        if strip.overlap(self._display.box_of(self._display.root)) != strip:
+            unseen.append(strip)
+        if unseen:
+            self._backings[window] = Backing(self._display, window)
+        return max(unseen, key=lambda part: part.area, default=None)
+
+    def _top_of(self, window: int, undrawn: Box | None) -> Pixels:
+        if not (backing := self._backings.get(window)):
+            return self._display.pixels(window, _top_strip(self._display.place_of(window)).size.box)
+        if undrawn:
+            backing.wait_for_drawing(undrawn)
+        return backing.pixels(_top_strip(backing.area))
+
+
+def _top_strip(area: Box) -> Box:
+    return area._replace(y1=min(area.y1, area.y0 + TOOLBAR_ROWS))
