@@ -10,7 +10,7 @@ from pathlib import Path
 from oriel.base.errors import OrielError
 from oriel.capture.spec import plan_decks
 from oriel.record.failure import note_failure
-from oriel.settings import load_settings
+from oriel.settings import FILE_NAME, load_settings
 from oriel.store import flags, locks
 from oriel.store.store import Store
 from oriel.store.writers import live_writers
@@ -36,7 +36,22 @@ def _watch(home: Path, wanted: object) -> None:
         with suppress(OrielError, OSError):  # A call will say what is wrong with the store.
             failed = _is_needed(home) and _record(home) != 0
         pause = min(2 * pause, LONGEST_RETRY_SECONDS) if failed else CHECK_SECONDS
-        time.sleep(pause)
+        _sleep(home / FILE_NAME, pause)
+
+
+def _sleep(settings_file: Path, seconds: int) -> None:
+    """Or until the file has changed, which may have mended what kept the recorder from starting."""
+
+    def saved_at() -> float | None:
+        with suppress(OSError):
+            return settings_file.stat().st_mtime
+        return None
+
+    before = saved_at()
+    for _ in range(seconds // CHECK_SECONDS):
+        time.sleep(CHECK_SECONDS)
+        if saved_at() != before:
+            return
 
 
 def _is_needed(home: Path) -> bool:

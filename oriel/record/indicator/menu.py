@@ -106,10 +106,11 @@ class Menu:
                 self._viewer = self._oriel("view")
                 assert self._viewer.stdout
                 said = self._viewer.stdout.readline().strip()
+                # A full pipe would halt it.
+                threading.Thread(target=self._viewer.communicate, daemon=True).start()
                 if not said.startswith("Open "):
                     self._notify("Oriel could not open the viewer", said)
                     return
-                threading.Thread(target=self._viewer.stdout.read, daemon=True).start()  # A full pipe would halt it.
                 link = html.escape(said.removeprefix("Open "))
                 with private_file(self._viewer_page, "wb") as page:
                     page.write(f'<!doctype html><meta http-equiv="refresh" content="0;url={link}">'.encode())
