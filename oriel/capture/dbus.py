@@ -75,7 +75,7 @@ class LoginSession(_Listener):
         super().__init__("SYSTEM", [MatchRule(type="signal", sender=_LOGIND, member="PropertiesChanged")])
         self._locked: bool | None = None
 
-    def is_locked(self) -> bool:
+    def is_locked(self, *, exact: bool) -> bool:
         if self._arrived() or self._locked is None:
             hint = self._ask(Properties(_SESSION).get("LockedHint"))
             self._locked = hint == ("b", True) if hint else bool(self._locked)
@@ -94,7 +94,7 @@ class ScreenSavers(_Listener):
         super().__init__(session_bus_address(), rules)
         self._active: dict[str, bool] = {}
 
-    def is_locked(self) -> bool:
+    def is_locked(self, *, exact: bool) -> bool:
         for signal in self._arrived():
             fields = signal.header.fields
             if fields[HeaderFields.member] == "ActiveChanged":

@@ -29,7 +29,8 @@ _WTS_INFO = struct.Struct("<8xI4xi")  # Of WTSINFOEXW: the session's id and its 
 class LockSign(Protocol):
     """One way to tell. It raises `OSError` or `OrielError` when what it asks is absent or has gone."""
 
-    def is_locked(self) -> bool: ...
+    def is_locked(self, *, exact: bool) -> bool:
+        """Unless `exact`, it may go by the news that has arrived, and so be a moment behind."""
 
     def close(self) -> None: ...
 
@@ -45,10 +46,10 @@ class ScreenLock:
         self._until = 0.0
         self.check()
 
-    def check(self) -> bool:
-        """If this is false, what was captured just before the call was not captured under a lock."""
+    def check(self, *, exact: bool = True) -> bool:
+        """If an exact check is false, what was captured just before it was not captured under a lock."""
         with self._mutex:
-            if any(sign.is_locked() for sign in self._signs):
+            if any(sign.is_locked(exact=exact) for sign in self._signs):
                 self._until = time.monotonic() + LINGER_SECONDS
             self.locked = time.monotonic() < self._until
             return self.locked
@@ -72,12 +73,12 @@ class _Reconnecting:
         self._sign: LockSign | None = None
         self.retry_at = 0.0
 
-    def is_locked(self) -> bool:
+    def is_locked(self, *, exact: bool) -> bool:
         if not self._sign and time.monotonic() < self.retry_at:
             return False
         try:
             self._sign = self._sign or self._connect()
-            return self._sign.is_locked()
+            return self._sign.is_locked(exact=exact)
         except (OSError, OrielError):
             self.retry_at = time.monotonic() + RECONNECT_SECONDS
             self.close()
@@ -119,7 +120,7 @@ class LockerProcesses:
         self._display = os.fsencode(f"WAYLAND_DISPLAY={os.environ['WAYLAND_DISPLAY']}")
         self._watched_until: dict[str, float] = {}
 
-    def is_locked(self) -> bool:
+    def is_locked(self, *, exact: bool) -> bool:
         now = time.monotonic()
         pids = filter(str.isdecimal, os.listdir("/proc"))  # noqa: PTH208  A path for each would cost more.
         self._watched_until = {pid: self._watched_until.get(pid, now + _STARTING_SECONDS) for pid in pids}
@@ -151,7 +152,7 @@ def process_name(pid: int | str) -> str:
 class MacSession:
     """The window server's word on macOS."""
 
-    def is_locked(self) -> bool:
+    def is_locked(self, *, exact: bool) -> bool:
         import Quartz
         from objc import autorelease_pool  # type: ignore[import-not-found, import-untyped, unused-ignore]
 
@@ -168,7 +169,7 @@ class WindowsSession:
     def __init__(self, wtsapi32: Any) -> None:
         self._api = wtsapi32
 
-    def is_locked(self) -> bool:
+    def is_locked(self, *, exact: bool) -> bool:
         info, size = ctypes.c_void_p(), ctypes.c_uint32()
         asked = (None, _WTS_CURRENT_SESSION, _WTS_SESSION_INFO_EX, ctypes.pointer(info), ctypes.pointer(size))
         if not self._api.WTSQuerySessionInformationW(*asked):

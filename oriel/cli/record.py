@@ -6,11 +6,11 @@ import sys
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 from oriel.base.memory import share_heap
 from oriel.base.units import parse_duration
-from oriel.record.indicator import indicating
+from oriel.record.indicator import Indicator
 from oriel.record.recorder import Recorder
 from oriel.settings import load_settings
 from oriel.store import flags
@@ -34,16 +34,18 @@ def run(options: Namespace) -> None:
     flags.set_flag(options.home, "stopped", on=False)
     started = time.monotonic()
     decks = [deck.name for deck in recorder.status()]
-    with recorder, indicating(options.home, decks, recorder.pause_reason), suppress(KeyboardInterrupt):
+    with recorder, closing(Indicator(options.home, decks)) as indicator, suppress(KeyboardInterrupt):
         _say(f"Recording into {options.home}. Stop with Ctrl-C or `oriel stop`.\n{recorder.settings.limits()}")
-        _follow(recorder, started, options.seconds or math.inf)
+        indicator.show(recorder.pause_reason())
+        _follow(recorder, indicator, started, options.seconds or math.inf)
     _say(f"Stopped. {_status_line(recorder, time.monotonic() - started)}")
 
 
-def _follow(recorder: Recorder, started: float, seconds: float) -> None:
+def _follow(recorder: Recorder, indicator: Indicator, started: float, seconds: float) -> None:
     troubles: dict[str, str | None] = {}
     with _live_line() as show:
         while (elapsed := time.monotonic() - started) < seconds and not recorder.wait(min(1, seconds - elapsed)):
+            indicator.show(recorder.pause_reason())
             for deck in recorder.status():
                 if deck.trouble != troubles.get(deck.name):
                     _say(f"{deck.name}: {deck.trouble or 'recording again'}")

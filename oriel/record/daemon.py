@@ -2,13 +2,14 @@
 
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 from oriel.base.errors import OrielError
 from oriel.base.memory import share_heap
 from oriel.capture.spec import plan_decks
 from oriel.record.failure import note_failure
-from oriel.record.indicator import indicating
+from oriel.record.indicator import Indicator
 from oriel.record.recorder import Recorder
 from oriel.settings import load_settings
 from oriel.store import flags, locks
@@ -30,11 +31,13 @@ def record_for_servers(home: Path) -> None:
             return
         with (
             Recorder(absent, home=home, brief=True) as recorder,
-            indicating(home, list(absent), recorder.pause_reason, announce=True),
+            closing(Indicator(home, list(absent), announce=True)) as indicator,
         ):
             locks.failure_path(home).unlink(missing_ok=True)
+            indicator.show(recorder.pause_reason())
             wanted_at = time.monotonic()
             while not flags.is_on(store.home, "stopped") and not recorder.wait(CHECK_SECONDS):
+                indicator.show(recorder.pause_reason())
                 if any(getattr(recorder.settings, name) != getattr(settings, name) for name in _READ_AT_START):
                     return  # A server starts another, if any is left.
                 if locks.is_wanted(home):

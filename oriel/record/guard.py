@@ -35,6 +35,6 @@ class Guard:
         try:
             while not self._closing.wait(POLL_SECONDS):
                 self.file.refresh()
-                self.lock.check()
+                self.lock.check(exact=False)
         finally:
             self.lock.close()

@@ -22,21 +22,22 @@ class SettingsFile:
 
     def __init__(self, home: Path, check: Callable[[Settings], None], **options: object) -> None:
         """`check` raises `OrielError` for settings that are valid, but not for this recorder."""
+        self._path = home / FILE_NAME
         self._home, self._check, self._options = home, check, options
-        self._version = self._read()
+        self._version = self._stamp()
         self._settles_at: float | None = None
         self.settings = load_settings(home, **options)
         self.fault: str | None = None
         check(self.settings)
 
     def refresh(self) -> None:
-        if (version := self._read()) != self._version:
+        if (version := self._stamp()) != self._version:
             self._version, self._settles_at = version, time.monotonic() + SETTLE_SECONDS
             if loaded := self._load():
                 self.settings, self.fault = _hiding_both(self.settings, loaded), None
         elif self._settles_at and time.monotonic() >= self._settles_at:
             self._settles_at = None
-            if (loaded := self._load()) and self._read() == version:
+            if (loaded := self._load()) and self._stamp() == version:
                 self.settings, self.fault = loaded, None
 
     def refuse(self, settings: Settings, error: OrielError) -> None:
@@ -47,9 +48,9 @@ class SettingsFile:
     def _load(self) -> Settings | None:
         try:
             loaded = load_settings(self._home, **self._options)
-            if not self._version[1] and (any(self.settings.masks.values()) or self.settings.exclude != Exclusions()):
+            if not self._version[0] and (any(self.settings.masks.values()) or self.settings.exclude != Exclusions()):
                 raise OrielError(
-                    f"{self._home / FILE_NAME} is gone or empty, and with it the masks and exclusions. Put it back; "
+                    f"{self._path} is gone or empty, and with it the masks and exclusions. Put it back; "
                     "or, to record without them, save it with just a comment, such as `# none`."
                 )
             self._check(loaded)
@@ -58,13 +59,13 @@ class SettingsFile:
             return None
         return loaded
 
-    def _read(self) -> tuple[int, bytes]:
-        """Its time alone may miss a quick second save, and its bytes a save of the same."""
-        path = self._home / FILE_NAME
+    def _stamp(self) -> tuple[int, ...]:
+        """Its size first. A second save in the same tick of the clock is read when the first has settled."""
         try:
-            return path.stat().st_mtime_ns, path.read_bytes()
+            found = self._path.stat()
         except OSError:
-            return 0, b""
+            return (0,)
+        return found.st_size, found.st_ino, found.st_mtime_ns, found.st_ctime_ns
 
 
 def _hiding_both(old: Settings, new: Settings) -> Settings:

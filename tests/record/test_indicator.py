@@ -15,7 +15,7 @@ from jeepney.wrappers import unwrap_msg
 from PIL import ImageGrab
 
 from oriel import OrielError
-from oriel.record.indicator import indicating, wants_icon
+from oriel.record.indicator import Indicator, wants_icon
 from oriel.record.indicator.menu import Menu
 from oriel.record.indicator.process import MacDesktop
 from oriel.store import flags
@@ -70,7 +70,8 @@ def test_a_tray_that_starts_later_is_given_the_icon_and_its_menu(monkeypatch, ho
     with session_bus(tmp_path) as address, open_dbus_connection(address) as bus:
         monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", address)
         monkeypatch.setenv("WAYLAND_DISPLAY", str(tmp_path / "none"))
-        with indicating(home, ["sim"], recorder.pause_reason):
+        with closing(Indicator(home, ["sim"])) as indicator:
+            indicator.show(None)
             eventually(lambda: len(ask(bus, message_bus.ListNames())[0]) == 3)
             with service(address, "org.kde.StatusNotifierWatcher", lambda _, body: items.extend(body) or ()):
                 (name,) = eventually(lambda: items)
@@ -78,10 +79,18 @@ def test_a_tray_that_starts_later_is_given_the_icon_and_its_menu(monkeypatch, ho
             menu = DBusAddress(ask(bus, Properties(item).get("Menu"))[0][1], name, "com.canonical.dbusmenu")
             assert list(labels()) == ["Oriel is recording sim", "Pause", "Forget the last 5 minutes", "Open the viewer"]
             click("Pause")
+            indicator.show(eventually(recorder.pause_reason))
             eventually(lambda: ask(bus, Properties(item).get("Title"))[0][1] == "Oriel is paused")
             click("Resume")
             eventually(lambda: not flags.is_on(home, "paused"))
         eventually(lambda: not ask(bus, message_bus.NameHasOwner(name))[0])
+
+
+def test_an_indicator_that_has_died_stops_nothing(home):
+    with closing(Indicator(home, ["sim"], announce=True)) as indicator:
+        indicator._process.kill()
+        assert indicator._process.wait(PATIENCE_S)
+        indicator.show("paused")
 
 
 def test_the_menu_forgets_and_says_so(home, recorder, eyes):

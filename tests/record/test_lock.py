@@ -169,7 +169,7 @@ def test_a_wayland_locker_counts_on_its_own_display(monkeypatch, tmp_path, no_li
 def test_macos_is_asked(monkeypatch, session, locks):
     monkeypatch.setitem(sys.modules, "Quartz", SimpleNamespace(CGSessionCopyCurrentDictionary=lambda: session))
     monkeypatch.setitem(sys.modules, "objc", SimpleNamespace(autorelease_pool=nullcontext))
-    assert lock.MacSession().is_locked() == locks
+    assert lock.MacSession().is_locked(exact=True) == locks
 
 
 @pytest.mark.parametrize(("session", "flags", "locks"), [(1, 0, True), (1, 1, False), (1, -1, False), (0, 0, False)])
@@ -182,5 +182,5 @@ def test_windows_is_asked(session, flags, locks):
         return True
 
     api = SimpleNamespace(WTSQuerySessionInformationW=query, WTSFreeMemory=freed.append)
-    assert lock.WindowsSession(api).is_locked() == locks
+    assert lock.WindowsSession(api).is_locked(exact=True) == locks
     assert [each.value for each in freed] == [ctypes.addressof(info)]

@@ -8,7 +8,7 @@ import pytest
 from oriel import OrielError, Recorder
 from oriel.record import mic
 from tests.support.helpers import Device, numbered
-from tests.support.rigs import PATIENCE_S, eventually
+from tests.support.rigs import PATIENCE_S, eventually, running, xvfb
 
 
 class Microphone(Device):
@@ -100,3 +100,14 @@ def test_a_microphone_is_closed_while_transcription_is_far_behind(monkeypatch, m
         eventually(lambda: not device.is_open)
         free.set()
         eventually(lambda: device.is_open)
+
+
+def test_a_microphone_is_closed_while_the_screen_is_locked(monkeypatch, microphones, home):
+    device, _ = microphones
+    with xvfb((320, 240)) as display:
+        monkeypatch.setenv("DISPLAY", display)
+        with Recorder("mic:a", home=home) as recorder:
+            with running("i3lock", "--nofork"):
+                eventually(lambda: not device.is_open)
+                assert "locked" in recorder.status()[0].trouble
+            eventually(lambda: device.is_open)

@@ -34,9 +34,10 @@ class LockerWindows:
             self._xscreensaver = self._xscreensaver_locks()
             undo.pop_all()
 
-    def is_locked(self) -> bool:
+    def is_locked(self, *, exact: bool) -> bool:
         with self._display.failures_named():
-            self._display.core.GetInputFocus().reply()  # Whatever happened before now has then been told.
+            if exact:
+                self._display.core.GetInputFocus().reply()  # Whatever happened before now has then been told.
             for event in self._display.events():
                 self._notice(event)
         return bool(self._lockers or self._xscreensaver)

@@ -8,28 +8,44 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 RECORDING = "recording"
-POLL_SECONDS = 0.4
 NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 
-@contextmanager
-def indicating(
-    home: Path, decks: Sequence[str], pause_reason: Callable[[], str | None], *, announce: bool = False
-) -> Iterator[None]:
-    """Show the icon meanwhile. With `announce`, also a notification, once something is being recorded."""
-    done = threading.Event()
-    command = [sys.executable, "-P", "-m", f"{__name__}.process", str(home), ", ".join(decks), str(int(announce))]
-    if announce or wants_icon():
-        threading.Thread(target=_inform, args=[command, pause_reason, done], name="oriel icon", daemon=True).start()
-    try:
-        yield
-    finally:
-        done.set()
+class Indicator:
+    """The icon, from the first `show` until it is closed. With `announce`, also a notification once it records."""
+
+    def __init__(self, home: Path, decks: Sequence[str], *, announce: bool = False) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        self._state: str | None = None
+        if announce or wants_icon():
+            words = [f"{__name__}.process", str(home), ", ".join(decks), str(int(announce))]
+            with suppress(OSError):
+                self._process = subprocess.Popen(
+                    [sys.executable, "-P", "-m", *words],
+                    bufsize=0,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                    start_new_session=True,  # Ctrl-C is for the recorder.
+                    creationflags=NO_WINDOW,
+                )
+
+    def show(self, pause_reason: str | None) -> None:
+        state = (pause_reason or RECORDING).partition(": ")[0]
+        if state != self._state and self._process and self._process.stdin:
+            self._state = state
+            with suppress(OSError):
+                self._process.stdin.write(f"{state}\n".encode())
+
+    def close(self) -> None:
+        if self._process and self._process.stdin:
+            self._process.stdin.close()
+            threading.Thread(target=self._process.wait, daemon=True).start()
 
 
 def wants_icon() -> bool:
@@ -39,26 +55,3 @@ def wants_icon() -> bool:
     if os.environ.get("WAYLAND_DISPLAY"):
         return not {"GNOME", "KDE"} & set(os.environ.get("XDG_CURRENT_DESKTOP", "").split(":"))
     return bool(os.environ.get("DISPLAY"))
-
-
-def _inform(command: list[str], pause_reason: Callable[[], str | None], done: threading.Event) -> None:
-    nowhere = subprocess.DEVNULL
-    with (
-        suppress(OSError),
-        subprocess.Popen(  # In a session of its own, since Ctrl-C is for the recorder.
-            command,
-            bufsize=0,
-            stdin=subprocess.PIPE,
-            stdout=nowhere,
-            stderr=nowhere,
-            start_new_session=True,
-            creationflags=NO_WINDOW,
-        ) as process,
-    ):
-        assert process.stdin
-        told = None
-        while not done.is_set() and process.poll() is None:
-            if (state := (pause_reason() or RECORDING).partition(": ")[0]) != told:
-                process.stdin.write(f"{state}\n".encode())
-                told = state
-            done.wait(POLL_SECONDS)
