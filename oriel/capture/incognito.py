@@ -37,7 +37,7 @@ class _Watch:
 class Toolbars:
     """Looks at each browser window's toolbar for its first seconds, after which the window costs nothing.
 
-    A window is watched again when it is smaller than it has been, since in full screen it had no toolbar.
+    A window is watched again when it changes size: it has no badge in full screen, or at its very narrowest.
     """
 
     def __init__(self) -> None:
@@ -47,7 +47,7 @@ class Toolbars:
 
     def is_due(self, handle: int, area: int) -> bool:
         watch = self._watches.get(handle)
-        if watch is None or area < watch.area:
+        if watch is None or area != watch.area:
             watch = self._watches[handle] = _Watch(area, steady_us() + BLANK_US)
         if steady_us() < watch.until_us:
             return True

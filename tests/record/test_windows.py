@@ -14,6 +14,7 @@ import pytest
 from oriel import Eyes, Recorder
 from oriel.base.geometry import Box, Size
 from oriel.capture.desktop import Listed, Monitor
+from oriel.capture.incognito import Toolbars
 from oriel.capture.polled import PolledScreen
 from oriel.capture.source import Grab, Window
 from oriel.record.privacy import Privacy
@@ -145,6 +146,16 @@ def test_chromiums_private_windows_are_black_and_its_ordinary_ones_are_not(brows
 
     with opened("window:News") as window:  # Under the private one.
         eventually(lambda: where(window.read(), GREEN).any() and not PRIVACY.hidden(SIZE, window.windows()))
+
+
+def test_a_toolbar_is_left_alone_after_its_first_seconds_until_its_window_changes_size(monkeypatch):
+    monkeypatch.setattr("oriel.capture.incognito.WATCH_US", 0)
+    toolbars, top = Toolbars(), np.zeros((40, 40, 4), np.uint8)
+    for _ in ("blank", "drawn"):
+        assert toolbars.is_due(1, 500)
+        assert not toolbars.is_incognito(1, top)
+        top[0] = 255
+    assert [toolbars.is_due(1, area) for area in (500, 900)] == [False, True]
 
 
 def test_a_window_that_opened_as_private_stays_so_for_the_next_recorder_and_in_its_dialogs(painter):
