@@ -186,8 +186,9 @@ class Settings(Table):
             "pictures. `oriel keep` saves a session or a look."
         )
 
-    def profile(self) -> Profile:
-        return profile_named(self.model, {name: Grid(**own.model_dump()) for name, own in self.profiles.items()})
+    def profile(self, named: str | None = None) -> Profile:
+        own = {name: Grid(**formula.model_dump()) for name, formula in self.profiles.items()}
+        return profile_named(named or self.model, own)
 
 
 def load_settings(home: Path, **options: object) -> Settings:

@@ -7,3 +7,7 @@ class OrielError(Exception):
 
 class NotFound(OrielError):
     """What was asked for by its id is not in the store."""
+
+
+class SetupError(OrielError):
+    """Its next step is one that only the user can take, so a model is told to pass it on."""

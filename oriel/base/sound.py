@@ -7,7 +7,7 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-INSTALL = 'the user can add the extra `speech`: pip install "oriel-eyes[speech]"'
+INSTALL = "the user can install Oriel again with the extra `speech`"
 RATE = 16_000
 Samples = NDArray[np.int16]
 

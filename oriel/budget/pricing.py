@@ -9,7 +9,7 @@ from pathlib import Path
 
 import platformdirs
 
-from oriel.base.errors import OrielError
+from oriel.base.errors import SetupError
 from oriel.base.geometry import Size
 from oriel.base.text import quoted, token_bound
 from oriel.budget.profiles import Formula
@@ -29,11 +29,11 @@ def _from_file(path: Path) -> Counter:
     try:
         from tokenizers import Tokenizer
     except ImportError:
-        raise OrielError("Counting with a tokenizer.json needs the extra `tokenizer`. Install it first.") from None
+        raise SetupError("Counting with a tokenizer.json needs the extra `tokenizer`. Install it first.") from None
     try:
         tokenizer = Tokenizer.from_file(str(path))
     except Exception as error:  # noqa: BLE001  The library raises nothing narrower.
-        raise OrielError(f"{quoted(str(path), 200)} is not a readable tokenizer.json: {error}.") from None
+        raise SetupError(f"{quoted(str(path), 200)} is not a readable tokenizer.json: {error}.") from None
     # A file may come set up for training, where these would hide how long a text is.
     tokenizer.no_truncation()
     tokenizer.no_padding()

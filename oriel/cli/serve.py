@@ -37,7 +37,7 @@ def run(options: Namespace) -> None:
     # Every answer is on disk before it leaves, so there is nothing to tidy; and a thread reading stdin would not end.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     share_heap()
-    workers = Workers(lambda: open_eyes(options, client="mcp", **own), bool(settings.allow))
+    workers = Workers(lambda: open_eyes(options, client="mcp", **own))
     if options.http is None:
         serve_stdio(build_server(workers))
     else:

@@ -219,7 +219,7 @@ def _check_room(store: Store, original: Original, size: int) -> None:
         raise refusal(
             original.path,
             f"needs {needed / 1e6:,.0f} MB in the store, whose disk has {free / 1e6:,.0f} MB free. "
-            "Make room, or choose another store with --home",
+            "The user can make room, or choose another store with --home",
         )
 
 

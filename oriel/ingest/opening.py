@@ -9,7 +9,7 @@ from pathlib import Path
 from weakref import WeakSet
 
 from oriel.base.clock import SECOND_US, SYSTEM_CLOCK, Clock
-from oriel.base.errors import OrielError
+from oriel.base.errors import OrielError, SetupError
 from oriel.ingest.limits import current_limit
 from oriel.store import flags, locks, reserve
 from oriel.store.imports import unfinished_imports
@@ -114,7 +114,7 @@ def _rebuild_if_quick(store: Store) -> None:
 
     size = sum(path.stat().st_size for path in (store.home / "footage").glob("*/*"))
     if size > QUICK_REBUILD_BYTES:
-        raise OrielError(
+        raise SetupError(
             f"The index of {store.home} is lost, but its {size / 1e6:,.0f} MB of footage is intact. "
             "Run `oriel check` to rebuild it."
         )

@@ -30,7 +30,10 @@ class Entry(TypedDict):
 
 def entry_for(client: "Client | None", home: Path, settings: Settings) -> Entry:
     # Clients start servers in the user's project, whose modules -P keeps from standing in for Oriel's.
-    args = ["-P", "-m", "oriel", "serve", "--record", "--model", settings.model, "--mode", settings.mode]
+    args = ["-P", "-m", "oriel", "serve", "--record"]
+    if "model" in settings.model_fields_set:  # Otherwise the server chooses one by its client.
+        args += ["--model", settings.model]
+    args += ["--mode", settings.mode]
     if client and client.coding:
         args += ["--guard", "off"]
     if os.environ.get("XDG_DATA_HOME") or home != platformdirs.user_data_path("oriel", appauthor=False):

@@ -97,6 +97,7 @@ def _plain(value: object) -> str:
 
 
 LONGEST_ARGUMENT = 4096
+_ADDED_BY_CLIENTS = {"wait_for_previous"}  # Gemini CLI puts it in every schema, and passes it on.
 _ABSENT = {"", "none", "null", "false", "omit", "undefined", "[]", "{}", "()"}
 
 
@@ -140,8 +141,7 @@ Handle = Annotated[Ref | None, PlainValidator(parse_ref)]
 Wait = Annotated[float, PlainValidator(_seconds_up_to(50))]
 
 _AT = "47.3 or 1:07.5 into the session, -5 back from now, or ISO date-time"
-_SESSION = "id; default the newest"
-_SESSION_OR_PATH = "id, or a video file's path; default the newest"
+_SESSION = "id, or a file's path; default the newest"
 _WATCHED = "only changes here count: top-left, 50%,0%,100%,25% or native:x0,y0,x1,y1"
 
 
@@ -155,6 +155,8 @@ class Arguments(BaseModel):
         kept = {}
         for key, value in given.items():
             name, text = key.strip().lower(), str(value).strip().lower()
+            if name in _ADDED_BY_CLIENTS:
+                continue
             if name not in cls.model_fields:
                 raise OrielError(f"{quoted(key)} is not an argument here. Use any of: {', '.join(cls.names())}.")
             if len(text) > LONGEST_ARGUMENT:
@@ -169,7 +171,7 @@ class Arguments(BaseModel):
         return sorted(cls.model_fields, key=lambda name: name in ImageArguments.model_fields)
 
     @classmethod
-    def properties(cls, takes_paths: bool = False) -> dict[str, dict[str, Any]]:
+    def properties(cls) -> dict[str, dict[str, Any]]:
         """A flat JSON schema for each argument."""
         schemas = {}
         for name in cls.names():
@@ -179,8 +181,6 @@ class Arguments(BaseModel):
                 **field.json_schema_extra,
                 **({"description": field.description} if field.description else {}),
             }
-        if takes_paths and "session" in schemas:
-            schemas["session"]["description"] = _SESSION_OR_PATH
         return schemas
 
 
@@ -267,7 +267,7 @@ ACTIONS = {
     "replay": Action(
         2100,
         ReplayArguments,
-        "See what just happened or flashed by: up to nine moments in one picture. Then crop a tile's ref to read it.",
+        "See what just happened or flashed by, or a video file: up to 16 tiles. Then crop a tile's ref to read it.",
     ),
     "crop": Action(
         1600,
@@ -278,6 +278,14 @@ ACTIONS = {
     "sessions": Action(1200, SessionsArguments, "List recordings and imported videos, newest first."),
     "watch": Action(9000, WatchArguments, "Timed notes of a session's scenes, text and speech, or a search of them."),
 }
+
+
+def names_path(action: str, given: Mapping[str, object]) -> bool:
+    """Whether a call gives a file as its session."""
+    if action not in ACTIONS or not any(key.strip().lower() == "session" for key in given):
+        return False
+    return isinstance(getattr(ACTIONS[action].arguments.parse(given), "session", None), str)
+
 
 PANORAMA = Action(24_000, FrameArguments, "Every cell of a world deck.")
 """For orchestrators: it is not a tool."""

@@ -1,12 +1,13 @@
 """One call: the store as the caller may see it, its budget and mode, and its deadlines."""
 
 import threading
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from oriel.base.clock import to_us
 from oriel.base.errors import OrielError
 from oriel.budget.pricing import Pricing, text_counter
+from oriel.looks.paths import Grants
 from oriel.settings import Mode, Settings
 from oriel.store import flags
 from oriel.store.footage import Footage
@@ -35,6 +36,7 @@ class Call:
     """The caller gives up on an answer that takes too long."""
     began_us: int = 0
     """On the steady clock, if the call is timed."""
+    grants: Grants = field(default_factory=Grants)
 
     @cached_property
     def look_id(self) -> int:

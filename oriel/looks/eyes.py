@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
@@ -25,6 +26,7 @@ from oriel.looks.arguments import ACTIONS, PANORAMA, PLAY_LOOK, Action, parse_lo
 from oriel.looks.audit import audited, read_back
 from oriel.looks.context import Call
 from oriel.looks.draft import Draft
+from oriel.looks.paths import Grants
 from oriel.settings import load_settings
 from oriel.store.footage import Footage
 from oriel.store.store import storage_errors
@@ -78,7 +80,7 @@ class Eyes:
         return self.ask("look", arguments)
 
     def replay(self, **arguments: object) -> Answer:
-        """Up to nine moments of a stretch of time, on one sheet."""
+        """Up to 16 moments of a stretch of time, on one sheet."""
         return self.ask("replay", arguments)
 
     def crop(self, **arguments: object) -> Answer:
@@ -131,11 +133,16 @@ class Eyes:
         *,
         client: str | None = None,
         cancelled: threading.Event | None = None,
+        grants: Grants | None = None,
+        vendor: str | None = None,
     ) -> Answer:
-        """Call an action by name, as a model's tool call gives it. Setting `cancelled` ends a wait."""
+        """Call an action by name, as a model's tool call gives it. Setting `cancelled` ends a wait.
+
+        `grants` has the paths that the user opened to this client, and `vendor` its profile for when none is set.
+        """
         if action not in ACTIONS:
             raise OrielError(f"There is no tool {quoted(action)}. Use one of: {', '.join(ACTIONS)}.")
-        return self._answer(action, ACTIONS[action], DRAFTERS[action], arguments, client, cancelled)
+        return self._answer(action, ACTIONS[action], DRAFTERS[action], arguments, client, cancelled, grants, vendor)
 
     def _answer(
         self,
@@ -145,6 +152,8 @@ class Eyes:
         arguments: Mapping[str, object],
         client: str | None = None,
         cancelled: threading.Event | None = None,
+        grants: Grants | None = None,
+        vendor: str | None = None,
     ) -> Answer:
         request = Request(_client_name(client or self._client), arguments, self._store.clock.wall_us())
         parsed, ceiling = terms.arguments.parse(arguments), terms.ceiling
@@ -153,7 +162,7 @@ class Eyes:
             self._store,
             self._footage,
             self.settings,
-            self.pricing,
+            self._pricing_for(vendor),
             action,
             ceiling,
             budget=min(ceiling, getattr(parsed, "budget", None) or ceiling),
@@ -161,9 +170,16 @@ class Eyes:
             cancelled=cancelled or threading.Event(),
             timed=cancelled is not None,
             began_us=self._store.clock.steady_us(),
+            grants=grants or Grants(),
         )
         with storage_errors(self._store.home):
             return deliver(call, drafter(call, parsed), request)
+
+    def _pricing_for(self, vendor: str | None) -> Pricing:
+        """Text is still counted as before, since a vendor's vocabulary would be a download that nobody asked for."""
+        if not vendor or "model" in self.settings.model_fields_set:
+            return self.pricing
+        return replace(self.pricing, model=vendor, image_tokens=self.settings.profile(vendor).image_tokens)
 
     @contextmanager
     def model_context(self) -> Iterator[Call]:

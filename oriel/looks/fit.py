@@ -33,9 +33,10 @@ def fit(call: Call, draft: Draft, picture_notes: Sequence[str] = ()) -> Fit:
     notes = _notes_without_picture(call, draft)
     plain = _priced(call, draft, None, notes, call.budget)
     if plain.priced.total_tokens > call.budget:
+        needed = _least_budget(call, draft, None, notes)
+        remedy = f"Raise the budget, up to {call.ceiling}" if needed <= call.ceiling else "Ask for less at a time"
         raise OrielError(
-            f"A budget of {call.budget} is too low: this answer's text alone needs "
-            f"{_least_budget(call, draft, None, notes)} tokens. Raise the budget, up to {call.ceiling}."
+            f"A budget of {call.budget} is too low: this answer's text alone needs {needed} tokens. {remedy}."
         )
     return plain
 
@@ -111,10 +112,11 @@ def _notes_without_picture(call: Call, draft: Draft) -> Sequence[str]:
         return draft.notes
     cheapest = call.pricing.cheapest(draft.image.size)
     needed = _least_budget(call, draft, cheapest, _notes_with_picture(draft, cheapest))
-    remedies = [f"budget {needed}"] if needed <= call.ceiling else []
-    if call.pricing.model == "any" or not remedies:
-        remedies.append("--model claude" if call.pricing.model != "claude" else "--model gemma4-70")
-    return [*draft.notes, f"{NO_ROOM}; {' or '.join(remedies)} fits one"]
+    if needed <= call.ceiling:
+        return [*draft.notes, f"{NO_ROOM}; budget {needed} fits one"]
+    if call.pricing.model == "any":
+        return [*draft.notes, f"{NO_ROOM}; the user can set their model's profile, such as claude"]
+    return [*draft.notes, f"{NO_ROOM} beside this text"]
 
 
 def _least_budget(call: Call, draft: Draft, size: Size | None, notes: Sequence[str]) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from oriel.base.errors import OrielError
+from oriel.base.errors import OrielError, SetupError
 from oriel.base.text import quoted
 from oriel.looks.context import Call, Deadline
 from oriel.looks.select import Instant, find_name, shown_name, with_pictures
@@ -56,7 +56,7 @@ def _await_recorder(call: Call, deadline: Deadline) -> None:
     home = call.store.home
     wanted = not flags.is_on(home, "stopped") and locks.is_wanted(home)
     if wanted and (failure := locks.last_failure(home)):
-        raise OrielError(f"Nothing is being recorded: {quoted(failure, 400)}. Once that is mended, run `oriel record`.")
+        raise SetupError(f"Nothing is being recorded: {quoted(failure, 400)}. Once that is mended, run `oriel record`.")
     if not wanted or deadline.expired():
         raise OrielError(
             "Nothing is being recorded. The user can start with `oriel record`; `frame` shows past sessions."

@@ -1,15 +1,13 @@
 """Making footage ready for a call: importing a video that it names by path, and detecting the moments that it needs.
 
-Only videos under a folder that the user allowed are ever opened.
+Only files that the user allowed are ever opened.
 """
 
 import gc
-import os
 import threading
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, wait
 from contextlib import suppress
-from pathlib import Path
 
 from oriel.base.errors import OrielError
 from oriel.base.memory import release_freed_memory
@@ -20,6 +18,7 @@ from oriel.ingest.limits import current_limit
 from oriel.ingest.opening import enforce_retention
 from oriel.ingest.original import identity_of
 from oriel.looks.context import Call
+from oriel.looks.paths import allowed_file, import_command
 from oriel.store.sessions import Deck, session_of_original
 
 LONGEST_WAIT_SECONDS = 25  # A replay may wait twice, and clients give up after 60 s.
@@ -31,7 +30,7 @@ def import_if_path(call: Call, name: int | str | None) -> int | None:
     """For a path, the session with that file's present content, which is cached if there is none."""
     if not isinstance(name, str):
         return name
-    path = _allowed(name, call.settings.allow)
+    path = allowed_file(name, call.settings.allow, call.grants, call.store.home)
     identity, size = "", 0
     with suppress(OSError):  # The import says what is wrong.
         identity, size = identity_of(about := path.stat()), about.st_size
@@ -42,7 +41,7 @@ def import_if_path(call: Call, name: int | str | None) -> int | None:
     if size > limit_bytes / 2:  # Its copy would roll the user's recordings away.
         raise OrielError(
             f"{quoted(path.name)} has {size / 1e6:,.0f} MB, more than half of the footage limit. "
-            "The user can make it a session with `oriel import`."
+            f"Ask the user to run {import_command(path, call.store.home)}, then give the id that it prints."
         )
     session = _in_time(call, (path, identity), lambda: import_file(call.store, path, kind="cached"))
     enforce_retention(call.store, own_limit, urgent=True)
@@ -53,27 +52,6 @@ def detect_moments(call: Call, deck: Deck, start_us: int, end_us: int) -> None:
     """A long cached file's moments are looked for only where they are asked for."""
     if pending_spans(call.store, deck, start_us, end_us):
         _in_time(call, (deck.id, start_us, end_us), lambda: detect_window(call.store, deck, start_us, end_us))
-
-
-def _allowed(name: str, allow: list[Path]) -> Path:
-    """A refusal is the same whether or not the file exists."""
-    if not allow:
-        raise OrielError(
-            f"session={quoted(name)} is not a session id. `sessions` lists them; a path works only under a folder "
-            "that the user gave with --allow."
-        )
-    folders = [Path(os.path.realpath(folder)) for folder in allow]
-    drives = {folder.drive.casefold() for folder in (*folders, *allow)}
-    inside = []
-    with suppress(ValueError, RuntimeError):  # A letter that no path has, or the home of no user.
-        spelled = [base / Path(name.strip("\"'")).expanduser() for base in (*folders, Path.cwd())]
-        # Merely resolving a Windows share would call on its host.
-        resolved = [Path(os.path.realpath(path)) for path in spelled if path.drive.casefold() in drives]
-        inside = [path for path in resolved if any(path.is_relative_to(folder) for folder in folders)]
-    if not inside:
-        places = ", ".join(quoted(str(folder), 120) for folder in folders[:3])
-        raise OrielError(f"session={quoted(name)} is not under an allowed folder. Give a video under {places}.")
-    return next((path for path in inside if os.path.lexists(path)), inside[0])
 
 
 def _in_time(call: Call, what: Hashable, work: Callable[[], int | None]) -> int | None:

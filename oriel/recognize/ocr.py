@@ -14,11 +14,11 @@ from typing import Any
 import cv2
 import numpy as np
 
-from oriel.base.errors import OrielError
+from oriel.base.errors import OrielError, SetupError
 from oriel.base.geometry import Box, Size
 from oriel.picture.planes import Pixels
 
-INSTALL = 'the user can add the extra `text`: pip install "oriel-eyes[text]"'
+INSTALL = "the user can install Oriel again with the extra `text`"
 FINDER, READER = "PP-OCRv6_det_small.onnx", "PP-OCRv6_rec_small.onnx"
 STRIDE, LINE_HEIGHT, STEP = 32, 48, 8  # Fixed by the networks.
 INK, LIKELY, MARGIN = 0.3, 0.5, 1.6  # PaddleOCR's own thresholds.
@@ -43,7 +43,7 @@ class Ocr:
         self._finder = _network(models / FINDER, threads)
         self._reader = _network(reader or models / READER, threads)
         if not (letters := self._reader.get_modelmeta().custom_metadata_map.get("character")):
-            raise OrielError(f"{reader} lists no characters. Set text_model to one of RapidOCR's `rec` ONNX files.")
+            raise SetupError(f"{reader} lists no characters. Set text_model to one of RapidOCR's `rec` ONNX files.")
         self._letters = ["", *letters.removesuffix("\n").split("\n"), " "]
 
     def find(self, rgb: Pixels) -> list[Box]:
@@ -96,7 +96,7 @@ def _network(path: Path, threads: int) -> Any:
     try:
         return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
     except Exception:  # noqa: BLE001 - its errors share no base class.
-        raise OrielError(
+        raise SetupError(
             f"{path} is missing or is not an ONNX model. Check text_model, or reinstall rapidocr."
         ) from None
 

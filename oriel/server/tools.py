@@ -3,39 +3,41 @@
 import base64
 import json
 import logging
+import os
 import re
 import threading
 from typing import TYPE_CHECKING, Any
 
 import mcp_types as types
-from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 
 from oriel import __version__
-from oriel.base.errors import OrielError
-from oriel.looks.arguments import ACTIONS
+from oriel.base.errors import OrielError, SetupError
+from oriel.looks.arguments import ACTIONS, names_path
+from oriel.looks.paths import Grants
+from oriel.server.consent import Consent, Context, InputRequired
 from oriel.server.workers import Workers
 
 if TYPE_CHECKING:
     from oriel.looks.answer import Answer
 
-Context = ServerRequestContext[Any]
 INSTRUCTIONS = (
-    "Oriel shows the user's recorded screen, camera and videos. Cheapest first: 1. look, with since=<your last "
-    "look_id>; add wait rather than polling. 2. replay, for what has gone by. 3. crop with a ref, to read small "
-    "print. Leave out arguments you do not need. If no picture reached you, say so; never guess."
+    "Oriel shows the user's screen, camera and video files (session=PATH). If no picture reached you, say so; never "
+    "guess. Cheapest first: look with since=your last look_id, adding wait or until, not polling; replay for the "
+    "past; crop to read."
 )
 _UP_FRONT = {"anthropic/alwaysLoad": True}  # Claude Code hides other tools behind a search.
+_VENDORS = {"claude-code": "claude", "claude-ai": "claude", "gemini-cli-mcp-client": "gemini"}
 log = logging.getLogger(__name__)
 
 
-def tool_list(takes_paths: bool = False) -> list[types.Tool]:
+def tool_list() -> list[types.Tool]:
     return [
         types.Tool(
             name=name,
             description=action.description,
-            input_schema={"type": "object", "properties": action.arguments.properties(takes_paths)},
+            input_schema={"type": "object", "properties": action.arguments.properties()},
             annotations=types.ToolAnnotations(read_only_hint=True),
             _meta=_UP_FRONT if name == "look" else None,
         )
@@ -46,25 +48,24 @@ def tool_list(takes_paths: bool = False) -> list[types.Tool]:
 def build_server(workers: Workers, *, holds_token: bool = False) -> Server[Any]:
     """For one client, which is known by its connection and never by its name; or for all who hold the token."""
     given: set[int] | None = None if holds_token else set()
+    consent = None if holds_token else Consent()  # Over HTTP, its folders and its user may be another machine's.
 
     async def list_tools(context: Context, params: object) -> types.ListToolsResult:
         workers.warm_up_soon()
-        return types.ListToolsResult(tools=tool_list(workers.takes_paths))
+        return types.ListToolsResult(tools=tool_list())
 
-    async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
-        client = _client_name(context)
-        cancelled = threading.Event()
+    async def call_tool(
+        context: Context, params: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
         try:
-            answer = await workers.run(
-                lambda eyes: eyes.ask(params.name, params.arguments or {}, client=client, cancelled=cancelled)
-            )
+            answer = await _answer(workers, consent, context, params)
+        except InputRequired as question:
+            return question.result
         except OrielError as error:
-            return _failure(str(error))
+            return _failure(f"Tell the user: {error}" if isinstance(error, SetupError) else str(error))
         except Exception as error:
             log.exception("%s failed", params.name)
-            return _failure(f"Oriel failed unexpectedly ({type(error).__name__}). Try again; its log has the details.")
-        finally:
-            cancelled.set()
+            return _failure(f"Oriel failed unexpectedly ({type(error).__name__}). Try again, or tell the user.")
         if given is not None:
             given.add(answer.look_id)
         return _result(answer)
@@ -98,11 +99,39 @@ def build_server(workers: Workers, *, holds_token: bool = False) -> Server[Any]:
     )
 
 
+async def _answer(
+    workers: Workers, consent: Consent | None, context: Context, params: types.CallToolRequestParams
+) -> "Answer":
+    client, arguments, cancelled = _client_name(context), params.arguments or {}, threading.Event()
+    vendor = _vendor_of(client) if consent else None
+
+    async def ask(grants: Grants | None = None) -> "Answer":
+        return await workers.run(
+            lambda eyes: eyes.ask(
+                params.name, arguments, client=client, cancelled=cancelled, grants=grants, vendor=vendor
+            )
+        )
+
+    try:
+        if consent and names_path(params.name, arguments):
+            return await consent.run(context, params.input_responses or {}, ask)
+        return await ask()
+    finally:
+        cancelled.set()
+
+
 def _client_name(context: Context) -> str:
     if known := context.session.client_params:
         return known.client_info.name
     # Before 2026, MCP names the client only in a handshake, which stateless HTTP does not keep.
     return str(context.request.headers.get("user-agent", "unknown")) if context.request else "unknown"
+
+
+def _vendor_of(client: str) -> str | None:
+    """The profile of the only models that a stdio client serves."""
+    if client == "claude-code" and os.environ.get("ANTHROPIC_BASE_URL"):
+        return None  # A gateway may have any model behind it.
+    return _VENDORS.get(client)
 
 
 def _result(answer: "Answer") -> types.CallToolResult:

@@ -16,8 +16,7 @@ MOST_THREADS = 256  # Calls that wait each hold one, asleep.
 class Workers:
     """Runs calls off the event loop, on one shared `Eyes`."""
 
-    def __init__(self, open_eyes: Callable[[], "Eyes"], takes_paths: bool = False) -> None:
-        self.takes_paths = takes_paths
+    def __init__(self, open_eyes: Callable[[], "Eyes"]) -> None:
         self._open_eyes = open_eyes
         self._eyes: Eyes | None = None
         self._lock = threading.Lock()

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from oriel.base.errors import OrielError
+from oriel.base.errors import SetupError
 from oriel.store import locks
 from oriel.store.files import private_file
 
@@ -79,7 +79,7 @@ class Database:
     def _stored_version(self) -> int:
         version: int = self._db.execute("PRAGMA user_version").fetchone()[0]
         if version > self.version:
-            raise OrielError(
+            raise SetupError(
                 f"{self.path} has format {version}, and this Oriel reads up to {self.version}. Upgrade Oriel."
             )
         return version
@@ -179,7 +179,7 @@ class Database:
         deadline = time.monotonic() + BUSY_SECONDS
         while self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
             if time.monotonic() > deadline:
-                raise OrielError(f"Another program keeps {self.path} busy. Close it, then run `oriel check`.")
+                raise SetupError(f"Another program keeps {self.path} busy. Close it, then run `oriel check`.")
             time.sleep(0.02)
 
     def close(self) -> None:

@@ -30,7 +30,7 @@ class FootageGone(OrielError):
     def __init__(self, frame: Frame, fate: str) -> None:
         super().__init__(
             f"The footage of {quoted(frame.deck.name)} at {stamp(frame.at_us)} in session {frame.deck.session} is "
-            f"{fate}. Ask for another time; `oriel check` lists what is lost."
+            f"{fate}. Ask for another time; `oriel check` tells the user what is lost."
         )
 
 

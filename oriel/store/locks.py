@@ -15,7 +15,7 @@ from typing import BinaryIO
 import portalocker
 from portalocker import LockFlags
 
-from oriel.base.errors import OrielError
+from oriel.base.errors import SetupError
 from oriel.store.files import private_file
 
 if sys.platform == "win32":  # The default there polls once a second, and gives up after ten.
@@ -30,7 +30,7 @@ STOPPED_SECONDS = 0.1
 """How long a lock is waited for before its holder is looked at."""
 
 
-class Busy(OrielError):
+class Busy(SetupError):
     """Another process holds a lock, and is stopped or has held it for too long."""
 
 

@@ -17,7 +17,7 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from oriel.base.errors import OrielError
+from oriel.base.errors import SetupError
 from oriel.store.codec import Codec, SideData
 from oriel.store.files import private_file
 from oriel.store.sessions import SessionKind
@@ -116,7 +116,7 @@ def read_header(path: Path) -> Header:
                 raise ValueError
             return Header(**json.loads(file.read(*_LENGTH.unpack(file.read(_LENGTH.size)))))
         except (ValueError, TypeError, struct.error):
-            raise OrielError(f"{path} is damaged. Import its original again.") from None
+            raise SetupError(f"{path} is damaged. Import its original again.") from None
 
 
 def _gathered(path: Path, header: Header, entries: Iterable[_Entry]) -> PacketFile:

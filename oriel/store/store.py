@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from oriel.base.clock import SYSTEM_CLOCK, Clock
-from oriel.base.errors import OrielError
+from oriel.base.errors import SetupError
 from oriel.store import copies, flags, locks, reserve, schema
 from oriel.store.database import Database
 from oriel.store.files import private_folder
@@ -110,17 +110,17 @@ def storage_errors(home: Path) -> Iterator[None]:
         raise
     except _FAULTS as error:
         if type(error) is sqlite3.DatabaseError:
-            raise OrielError(f"A database in {home} is damaged ({error}). Run `oriel check`.") from error
+            raise SetupError(f"A database in {home} is damaged ({error}). Run `oriel check`.") from error
         if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL):
             raise locks.Busy(
                 f"A database in {home} is locked by another program, which may be stopped or stuck. Resume or end it."
             ) from error
         if home.is_dir() and (getattr(error, "errno", 0) == errno.ENOSPC or shutil.disk_usage(home).free < FULL_BYTES):
-            raise OrielError(
+            raise SetupError(
                 f"The store at {home} cannot be used: No space left on its disk. Free some, as `oriel forget` does."
             ) from error
         reason = getattr(error, "strerror", None) or error
-        raise OrielError(
+        raise SetupError(
             f"The store at {home} cannot be used: {reason}. Check its disk space and permissions, or choose another "
             "with --home."
         ) from error

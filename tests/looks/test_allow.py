@@ -2,6 +2,8 @@
 
 import os
 import random
+import re
+import shlex
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -62,9 +64,28 @@ def test_a_client_asks_by_path_and_is_told_that_it_can(home, videos):
         assert number_in(answer) == number_in(mount.call("crop", ref=answer.look_id)) == 25
         assert mount.call("replay", session="clip.mp4").meta["session"] == answer.meta["session"]
     with mounted(home) as mount:
-        assert "path" not in described(mount)
-        with pytest.raises(OrielError, match="--allow"):
-            mount.call("frame", session=str(videos / "clip.mp4"))
+        assert "path" in described(mount)
+        with pytest.raises(OrielError, match="not under an allowed folder") as refused:
+            mount.call("frame", session=str(shutil.copy(videos / "clip.mp4", videos / "it's $x.mp4")))
+        program, *words = shlex.split(str(refused.value).split("`")[1])
+        assert program == "oriel"
+        printed = oriel(*words, env={"ORIEL_HOME": str(videos / "another store")}).stdout
+        assert number_in(mount.call("frame", session=printed.split(":")[0], at=1)) == 25
+
+
+def test_paths_are_taken_as_people_paste_them(eyes, videos, monkeypatch):
+    monkeypatch.setenv("HOME", str(videos.parent))
+    path = (videos / "clip.mp4").rename(videos / "Ada's bug #2 (100%) 9.41\u202fPM.mp4")
+    escaped = re.sub(r"([ '#()])", r"\\\1", str(path))
+    pasted = [f'"{path}"', f"\u201c{path}\u201d", f"`{path}`", shlex.quote(str(path)).replace("'\"'\"'", "'\\''")]
+    pasted += [escaped, f"{escaped} ", f"@{escaped}", path.as_uri(), f"<{path.as_uri()}>", f"file://localhost{path}"]
+    pasted += [f"~/videos/{path.name}", f"$HOME/videos/{path.name}", path.name.replace("\u202f", " ")]
+    assert [eyes.frame(session=name).meta["session"] for name in pasted] == [1] * len(pasted)
+    path.rename(videos / "'a\\ b'")
+    assert eyes.frame(session="'a\\ b'").meta["session"] == 1
+    assert "local file" in refusal(eyes, "file://elsewhere/clip.mp4")
+    assert "local file" in refusal(eyes, "a\0.mp4")
+    assert "`oriel import FILE " in refusal(eyes, "/a\nnote: b.mp4")
 
 
 def test_the_commands_and_the_settings_file_allow_folders_too(home, videos):
@@ -85,7 +106,7 @@ def test_nothing_outside_is_read_and_no_refusal_says_what_exists_there(tmp_path,
     (videos / "door").symlink_to(outside)
     (videos / "link.mp4").symlink_to(outside / "a.mp4")
     names = [outside / "a.mp4", videos / "../videos-private/a.mp4", "../videos-private/a.mp4", "door/a.mp4", "link.mp4"]
-    names += ["door/../videos-private/a.mp4", "a\0.mp4", "~no-such-user/a.mp4"]
+    names += ["door/../videos-private/a.mp4", (outside / "a.mp4").as_uri(), "door\\/a.mp4"]
     while_absent = [refusal(eyes, name) for name in names]
     shutil.copy(clip, outside / "a.mp4")
     assert [refusal(eyes, name) for name in names] == while_absent

@@ -217,10 +217,10 @@ def test_without_the_extras_answers_give_the_changes_and_say_what_to_install():
     done = subprocess.run([sys.executable, "-c", WITHOUT_EXTRAS], capture_output=True, text=True)
     assert not done.returncode, done.stderr
     look, replay, _, play, refusal = done.stdout.split("\0")
-    assert all("oriel-eyes[text]" in text for text in (look, replay, play))
+    assert all("extra `text`" in text for text in (look, replay, play))
     assert "changed at 0.000: scene" in look
     assert "0.000 scene" in replay
-    assert "oriel-eyes[speech]" in refusal
+    assert "extra `speech`" in refusal
 
 
 def test_an_icon_is_not_passed_off_as_an_ideograph():

@@ -93,6 +93,7 @@ def test_bad_calls_are_explained_and_the_server_lives_on(home, recorder):
             assert len(str(refusal.value)) < 300
             assert "\n" not in str(refusal.value)
         mangled = {"Deck": "SCREEN", "since": 0, "wait": "", "box": None, "mode": "Picture", "budget": "1600"}
+        mangled["wait_for_previous"] = True
         assert number_in(mount.call("look", **mangled)) == 5
         assert mount.call("replay", seconds="20s", at="", session="0", box=[]).jpeg
 

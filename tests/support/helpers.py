@@ -103,7 +103,7 @@ class Mount:
 
 
 @contextmanager
-def mounted(home, *words, era="auto", env=None):
+def mounted(home, *words, era="auto", env=None, name="test-client", **callbacks):
     """`oriel serve` on stdio. `era` is "auto" for the newest protocol, or "legacy"."""
     passed = (
         {name: value for name, value in os.environ.items() if name == "TIKTOKEN_CACHE_DIR"} | NO_BUSES | (env or {})
@@ -114,7 +114,8 @@ def mounted(home, *words, era="auto", env=None):
         server,
         mode=era,
         read_timeout_seconds=COMMAND_SECONDS,
-        client_info=Implementation(name="test-client", version="1"),
+        client_info=Implementation(name=name, version="1"),
+        **callbacks,
     )
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(client):
         yield Mount(portal, client)
