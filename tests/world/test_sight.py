@@ -7,6 +7,7 @@ import pytest
 
 from oriel import Eyes, OrielError, Recorder
 from oriel.world import AIR, Block, Target
+from tests.support.clock import ManualClock
 from tests.support.worlds import (
     EMPTY,
     FEET,
@@ -79,7 +80,8 @@ def reachable(blocks, start):
 
 def answers(home, worlds):
     """What every tool says of these worlds, pushed a second apart into a store of their own."""
-    with Recorder(home=home) as recorder, Eyes(home) as eyes:
+    clock = ManualClock()
+    with Recorder(home=home, clock=clock) as recorder, Eyes(home, clock=clock) as eyes:
         told = []
         for at, blocks in enumerate(worlds):
             recorder.push_world("world", blocks, PALETTE, (15.3, 8, 15.6), at=at)

@@ -142,7 +142,7 @@ def test_pause_history_and_retention_hold(recorder, eyes, home):
     assert "has a gap since" in eyes.frame(at=10).text
     with Eyes(home, history="30s") as recent:
         assert "feet 2," not in recent.replay(seconds=120).text
-        assert "changed: the earlier view is no longer there" in recent.look(since=seen).text
+        assert body(recent.look(since=seen)) == body(recent.look())  # A hidden look's id tells nothing.
         for refused in (lambda: recent.panorama(at=0), lambda: recent.resolve(seen, "1812")):
             with pytest.raises(OrielError):
                 refused()

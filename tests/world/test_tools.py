@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from oriel import Eyes, OrielError, Recorder
+from oriel.base.clock import SYSTEM_CLOCK
 from oriel.world import AIR, Block
 from tests.looks.test_budgets import KOREAN, text_price
 from tests.support.helpers import mounted, number_in, numbered
@@ -105,6 +106,7 @@ def test_a_crop_gives_every_ray_of_a_sector_even_across_north(recorder, eyes):
         eyes.crop(ref=f"{look.look_id}c9999")
 
 
+@pytest.mark.parametrize("clock", [SYSTEM_CLOCK], ids=["it waits"])
 def test_since_says_unchanged_until_something_in_sight_changes(recorder, eyes):
     blocks = np.pad(room(), ((0, 3), (0, 0), (0, 0)), constant_values=STONE)
     recorder.push_world("world", blocks, PALETTE, FEET, facing=0)
