@@ -1,6 +1,7 @@
 """The rolling limits, what is kept from them, and how far back a model may see."""
 
 import json
+import os
 import random
 import subprocess
 import threading
@@ -169,6 +170,23 @@ def test_a_programs_own_limit_replaces_the_default_but_never_lowers_the_users(ho
     assert [current_limit(home, "footage_limit", own) for own in (None, 10**6, 10**7)] == [2e6, 2e6, 1e7]
     (home / "oriel.toml").write_text("")  # An editor has begun to save it.
     assert current_limit(home, "footage_limit") is None
+
+
+def test_a_half_saved_emptied_or_missing_file_never_lowers_a_limit(home):
+    def saved(text, *, long_ago):
+        (home / "oriel.toml").write_text(text)
+        if long_ago:
+            os.utime(home / "oriel.toml", (0, 0))
+        return current_limit(home, "footage_limit")
+
+    home.mkdir()
+    whole = "fps = 5\nfootage_limit = 50000000000\n"
+    assert saved(whole, long_ago=False) == 5e10
+    assert {saved(whole[:cut], long_ago=False) for cut in range(len(whole))} == {None}
+    assert saved("", long_ago=True) == 5e10
+    (home / "oriel.toml").unlink()
+    assert current_limit(home, "footage_limit") == 5e10
+    assert saved("# none", long_ago=True) == saved("", long_ago=True) == 1e10
 
 
 def test_audited_pictures_roll_but_text_cost_and_hash_stay(home):
