@@ -10,6 +10,7 @@ from oriel.looks.answer import Answer
 from oriel.looks.arguments import parse_look_id
 from oriel.looks.audit import audited, record_of
 from oriel.settings import Settings, load_settings
+from oriel.store import reserve
 from oriel.store.audit import recent_looks, total_spend
 from oriel.store.store import Store
 
@@ -27,7 +28,7 @@ def configure(parser: ArgumentParser, command: str) -> None:
 
 def run(options: Namespace) -> None:
     settings = load_settings(options.home).model_copy(update={"history": None})  # That binds models, not the user.
-    with open_store(options.home) as store:
+    with reserve.released(options.home), open_store(options.home) as store:
         if options.look_id is None:
             _list(store, settings, options)
         else:
@@ -43,6 +44,8 @@ def _show(answer: Answer, options: Namespace) -> None:
             print(f"\nShows a person: {answer.meta['shows_person']}; {answer.meta['shows_person_reason']}.")
     if options.out and answer.jpeg:
         save_picture(answer.jpeg, options.out)
+    elif options.out and answer.meta.get("picture_damaged"):
+        raise OrielError(f"The picture of look {answer.look_id} is damaged: it fails its hash. Run `oriel check`.")
     elif options.out:
         fate = "has been removed; its hash remains" if answer.meta["sha256"] else "does not exist: it was text alone"
         raise OrielError(f"The picture of look {answer.look_id} {fate}. Leave out --out.")

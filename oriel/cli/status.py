@@ -11,7 +11,7 @@ from oriel.base.text import quoted
 from oriel.cli.options import add_json_option, print_json
 from oriel.ingest.opening import open_store
 from oriel.settings import Settings, load_settings
-from oriel.store import flags, locks
+from oriel.store import flags, locks, reserve
 from oriel.store.maintenance.retention import usage
 from oriel.store.sessions import find_live_session
 from oriel.store.writers import BAD_SETTINGS, DISK_FULL, LOCKED, automatic_pause, live_writers
@@ -30,7 +30,7 @@ def configure(parser: ArgumentParser, command: str) -> None:
 
 def run(options: Namespace) -> None:
     settings, fault = _settings(options.home)
-    with open_store(options.home) as store:
+    with reserve.released(options.home), open_store(options.home) as store:
         writers, used = live_writers(store), usage(store)
         if store.spare_bytes() < 0:  # With no room at all, a recorder cannot even say so.
             writers = [replace(writer, trouble=DISK_FULL) for writer in writers]

@@ -14,6 +14,7 @@ from oriel.store import flags, imports, locks
 from oriel.store.audit import removals_of
 from oriel.store.maintenance.check import check_contents, check_databases
 from oriel.store.maintenance.erasure import erase, finish_removals
+from oriel.store.maintenance.old_text import redact_index
 from oriel.store.maintenance.retention import expire
 from oriel.store.maintenance.salvage import discard_if_empty, settle_segments
 from oriel.store.packets import is_import
@@ -32,6 +33,8 @@ def check_store(home: Path, report: Callable[[str], None]) -> list[str]:
         problems = index_strays(store, report)
         finish_removals(store)
         expire(store)
+        if redact_index(store):
+            report("Credentials in the index's text were redacted. The audit log stays as it was given.")
         return lost + problems + check_contents(store)
 
 

@@ -13,7 +13,7 @@ from oriel.looks.sight import is_wholly_in_sight
 from oriel.picture.planes import Picture
 from oriel.recognize.people import Verdict, examine, load_detector
 from oriel.settings import Settings
-from oriel.store.audit import Look, find_look, picture_of_look
+from oriel.store.audit import Look, find_look, is_picture_damaged, picture_of_look
 from oriel.store.store import Store
 
 
@@ -22,11 +22,16 @@ def audited(store: Store, settings: Settings, look_id: int, *, detect: bool = Fa
     look = find_look(store, look_id)
     jpeg = picture_of_look(store, look)
     verdict = _by_source(look, settings)
+    damaged = not jpeg and is_picture_damaged(store, look.sha256)
     if verdict.shows_person == "unknown" and not jpeg:
-        verdict = Verdict("unknown", "the picture has been removed, so it cannot be examined")
+        fate = "is damaged" if damaged else "has been removed"
+        verdict = Verdict("unknown", f"the picture {fate}, so it cannot be examined")
     elif verdict.shows_person == "unknown" and jpeg and detect:
         verdict = examine(Picture.from_jpeg(jpeg), load_detector(settings.people_model))
-    return Answer(look.meta["text"], jpeg, _record(look, verdict))
+    record = _record(look, verdict)
+    if damaged:
+        record["picture_damaged"] = True
+    return Answer(look.meta["text"], jpeg, record)
 
 
 def read_back(call: Call, look_id: int, client: str, given: Container[int] | None) -> Answer:

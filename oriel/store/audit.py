@@ -165,7 +165,14 @@ def recent_looks(store: Store, limit: int, before: int | None = None) -> list[Lo
 
 
 def picture_of_look(store: Store, look: Look) -> bytes | None:
-    return None if look.meta.get("forgotten") else find_picture(store, look.sha256)
+    """Only if it is what the model was given, byte for byte."""
+    jpeg = None if look.meta.get("forgotten") else find_picture(store, look.sha256)
+    return jpeg if jpeg and hashlib.sha256(jpeg).hexdigest() == look.sha256 else None
+
+
+def is_picture_damaged(store: Store, sha256: str | None) -> bool:
+    jpeg = find_picture(store, sha256)
+    return jpeg is not None and hashlib.sha256(jpeg).hexdigest() != sha256
 
 
 def forget_look(store: Store, look_id: int) -> None:
@@ -200,7 +207,10 @@ def keep_picture(store: Store, jpeg: bytes, look_id: int, limit: Limit) -> str:
     """Returns its hash. The limit is asked before each removal, since the user may be editing it."""
     sha256 = hashlib.sha256(jpeg).hexdigest()
     with store._audit.transaction():
-        if store._audit.value("UPDATE pictures SET last_look = ? WHERE sha256 = ? RETURNING id", look_id, sha256):
+        sql = "UPDATE pictures SET last_look = ? WHERE sha256 = ? RETURNING id"
+        if same := store._audit.value(sql, look_id, sha256):
+            # A copy that has been damaged must not stand for this look too.
+            store._audit.run("UPDATE jpegs SET jpeg = ?1 WHERE picture = ?2 AND jpeg != ?1", jpeg, same)
             return sha256
         held = store.counter("picture_bytes")
         # On a disk that is nearly full, the buffer stops growing.
@@ -251,7 +261,7 @@ def set_looks_kept(store: Store, look_ids: Sequence[int], *, kept: bool) -> None
 
 def damaged_pictures(store: Store) -> Iterator[str]:
     for (sha256,) in store._audit.rows("SELECT sha256 FROM pictures"):
-        if (jpeg := find_picture(store, sha256)) and hashlib.sha256(jpeg).hexdigest() != sha256:
+        if is_picture_damaged(store, sha256):
             yield sha256
 
 

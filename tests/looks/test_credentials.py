@@ -16,7 +16,7 @@ from oriel.store import events
 from oriel.store.store import Store
 from oriel.store.transcripts import keep_words
 from tests.support.credentials import BASE62, BASE64, HEX, drawn, harmless_lines, leaks, secret_lines
-from tests.support.helpers import numbered
+from tests.support.helpers import numbered, oriel
 from tests.support.rigs import need
 from tests.support.writing import DARK, quotations, screen, traces
 
@@ -129,4 +129,12 @@ def test_text_that_an_older_store_holds_is_neither_quoted_nor_found(home, eyes):
     for answer in (eyes.frame(), eyes.watch()):
         assert quotations(answer) == ["export [redacted]", "Password:", "[redacted]"]
     assert quotations(eyes.watch(query="export")) == ["export [redacted]"]
-    assert "no line has" in eyes.watch(query=PASSWORD).text
+    search = eyes.watch(query=PASSWORD)
+    assert "no line has" in search.text
+    oriel("forget", "--look", search.look_id, "--yes")  # Its query has no label to tell it by.
+    assert stored(home, TOKEN)
+    assert "redacted" in oriel("check").stdout
+    assert not stored(home, TOKEN) + stored(home, PASSWORD)
+    assert "redacted" not in oriel("check").stdout
+    assert quotations(eyes.watch(query="export")) == ["export [redacted]"]
+    assert quotations(eyes.frame()) == ["export [redacted]", "Password:", "[redacted]"]

@@ -1,6 +1,7 @@
 """On a real disk with no free byte, the user can still pause, stop and forget."""
 
 import errno
+import os
 import shutil
 import subprocess
 import sys
@@ -38,6 +39,8 @@ def on_a_small_disk(disk):
         assert "Paused" in when_full("pause")
         assert "Stopped demo" in when_full("stop")
         process.wait(COMMAND_SECONDS)
+    assert "Footage:" in when_full("status")
+    assert "12 looks" in when_full("audit")
     assert "Forgotten" in when_full("forget", "--look", looks[0], "--yes")
     assert "Forgotten" in when_full("forget", "--session", 1, "--yes")
     assert not (home / "footage" / "1").exists()
@@ -52,7 +55,9 @@ def on_a_small_disk(disk):
 def test_pause_stop_and_forget_work_with_no_free_byte(tmp_path):
     """The disk is mounted in a namespace of its own, so it goes when the process does."""
     script = 'mount -t tmpfs -o size=128m small "$1" && exec "$0" -m tests.store.test_full_disk "$1"'
-    command = [need("unshare"), "--map-root-user", "--mount", "sh", "-c", script, sys.executable, tmp_path]
+    unshare = need("unshare")
+    as_root = ["--map-root-user"] if os.geteuid() else []  # Root may mount where user namespaces are turned off.
+    command = [unshare, *as_root, "--mount", "sh", "-c", script, sys.executable, tmp_path]
     subprocess.run(command, check=True, timeout=COMMAND_SECONDS, cwd=Path(__file__).parents[2])
 
 

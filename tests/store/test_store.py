@@ -9,7 +9,7 @@ import pytest
 from oriel import Eyes, OrielError
 from oriel.store import schema
 from oriel.store.database import Database
-from tests.support.helpers import number_in, numbered
+from tests.support.helpers import number_in, numbered, oriel
 
 
 def test_every_file_is_private_to_the_user(home, recorder, eyes):
@@ -54,3 +54,15 @@ def test_a_durable_commit_reaches_the_log_even_if_it_changes_nothing(home):
         with index.transaction(durable=True):
             pass
         assert (home / "index.db-wal").stat().st_size > before
+
+
+def test_a_damaged_picture_is_never_handed_out_and_the_same_picture_mends_it(home, recorder, eyes, tmp_path):
+    recorder.push("screen", numbered(1))
+    given = eyes.frame(at=0)
+    with closing(sqlite3.connect(home / "audit.db")) as audit, audit:
+        audit.execute("UPDATE jpegs SET jpeg = ?", [given.jpeg[:-9] + bytes(9)])
+    record = eyes.audit(given.look_id)
+    assert (record.text, record.jpeg, record.meta["picture_damaged"]) == (given.text, None, True)
+    assert "is damaged" in oriel("audit", given.look_id, "--out", tmp_path / "a.jpg", check=False).stderr
+    assert not (tmp_path / "a.jpg").exists()
+    assert eyes.audit(eyes.frame(at=0).look_id).jpeg == eyes.audit(given.look_id).jpeg == given.jpeg
