@@ -16,7 +16,6 @@ from oriel.base.geometry import Box, Size
 from oriel.change.detector import ChangeDetector
 from oriel.picture.planes import Picture
 from oriel.picture.video import picture_of
-from oriel.store.moments import TILE_QUALITY
 from tests.support.helpers import oriel
 from tests.support.planted.backgrounds import Desk, World
 from tests.support.planted.clips import backgrounds, clip
@@ -34,7 +33,7 @@ def run() -> None:
         print(f"tracking exact {name}: median {statistics.median(times):.1f}, mean {statistics.mean(times):.1f} ms")
     paths = [clip(background, SEED).path for background in backgrounds()]
     decoding, tracking = map(sum, zip(*map(_lossy_times, paths), strict=True))
-    print(f"tracking and tile JPEGs on import: {tracking / decoding:.0%} of decoding alone, on 10 and 15 fps clips")
+    print(f"tracking on import: {tracking / decoding:.0%} of decoding alone, on 10 and 15 fps clips")
     with tempfile.TemporaryDirectory() as home, Eyes(home) as eyes:
         oriel("import", *paths, "--home", home)
         sessions = range(1, len(paths) + 1)
@@ -64,8 +63,7 @@ def _lossy_times(path: Path) -> tuple[float, float]:
     tracker, decoding, tracking = ChangeDetector(exact=False), 0.0, 0.0
 
     def track(frame: av.VideoFrame) -> None:
-        for tile in tracker.see(picture_of(frame), to_us(frame.time)).tiles.values():
-            tile.picture.jpeg(TILE_QUALITY)
+        tracker.see(picture_of(frame), to_us(frame.time))
 
     with av.open(path) as container:
         container.streams.video[0].thread_count = 1

@@ -1,36 +1,17 @@
 """Changes that are close in place and time, told as one: typing, a scroll, a playing video, someone walking by."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
 import cv2
 import numpy as np
 
-from oriel.base.clock import SECOND_US, to_us
 from oriel.base.geometry import Box
-from oriel.change.collector import MomentCollector
-from oriel.change.diff import CELL, Sample, cells_of, contrast, is_small, share_inside
-from oriel.change.moment import Change, Moment, MomentKind
+from oriel.change import params as p
+from oriel.change.diff import Sample, cells_of, contrast, is_small, share_inside
+from oriel.change.moment import Change, Moment, MomentCollector, MomentKind
 from oriel.picture.planes import Pixels
-
-NEAR = 3 * CELL
-QUIET_US = to_us(0.45)  # Longer than the pause between keystrokes.
-CHAPTER_US = 3 * SECOND_US  # Activity that goes on gets a tile this often.
-MOTION_STEPS = 3  # Something that changes this many times, and is taller than a few lines of text, is in motion.
-MOTION_HEIGHT = 6 * CELL
-MAX_EPISODES = 4  # Each may hold on to a frame.
-MAX_CHANGES = 4  # In one frame. With more, each episode has one.
-MAX_STANDING = 16
-RESTING_SHARE = 0.7  # An episode is shown as it ended, unless that has less than this of what it had at its height.
-GONE_SHARE = 0.1
-FLICKER_US = to_us(0.15)  # Something small for a single frame is a pointer on its way.
-FLASH_US = 10 * SECOND_US  # What stays longer than this was there to be seen.
-BACKDROP_STEP_US = SECOND_US // 2  # The backdrop follows by one level this often, so a visitor stands out for a minute.
-NOISE_STEP = 4
-FULL_STEP = 80  # Levels. A cell that changed by less counts for less.
-HALF_MASS = 100  # Cells, about a toast. Weight grows ever more slowly with size.
-# Beside a message's weight, which is up to 1.
-WEIGHTS: dict[MomentKind, float] = {"flash": 0.45, "local": 0.28, "motion": 0.24}
 
 
 @dataclass
@@ -49,8 +30,9 @@ class _Episode:
 class Activity:
     """Follows one scene."""
 
-    def __init__(self, collector: MomentCollector, first: Sample) -> None:
-        self._collector = collector
+    def __init__(self, collector: MomentCollector, first: Sample, messages: Sequence[Moment]) -> None:
+        """`messages` are the latest flashes of text, which are not told again."""
+        self._collector, self._messages = collector, messages
         self._last = first
         self._backdrop, self._backdrop_us = first.thumb, first.at_us
         self._episodes: list[_Episode] = []
@@ -58,7 +40,7 @@ class Activity:
 
     @property
     def due_us(self) -> int | None:
-        return min((episode.last_us + QUIET_US for episode in self._episodes), default=None)
+        return min((episode.last_us + p.QUIET_US for episode in self._episodes), default=None)
 
     def see(self, sample: Sample, boxes: list[Box], scrolled: bool) -> None:
         touched: dict[int, tuple[_Episode, list[Box]]] = {}
@@ -70,22 +52,20 @@ class Activity:
             box = reduce(Box.union, parts)
             episode.steps += 1
             episode.last_us = sample.at_us
-            episode.moving |= episode.steps >= MOTION_STEPS and box.size.height >= MOTION_HEIGHT
-            episode.moving |= scrolled and box.size.height >= MOTION_HEIGHT
+            episode.moving |= episode.steps >= p.MOTION_STEPS and box.size.height >= p.MOTION_HEIGHT
+            episode.moving |= scrolled and box.size.height >= p.MOTION_HEIGHT
             if (height := _apart(sample.thumb, self._backdrop, episode.box)) >= episode.height:
                 episode.best, episode.height = sample, height
-            for part in parts if len(boxes) <= MAX_CHANGES else [box]:
-                self._collector.note(Change(sample.at_us, "motion" if episode.moving else "local", part))
+            for part in parts if len(boxes) <= p.MAX_CHANGES else [box]:
+                self._collector.detections.changes.append(
+                    Change(sample.at_us, "motion" if episode.moving else "local", part)
+                )
         self._last = sample
         self._follow(sample)
 
-    @property
-    def moving(self) -> list[Box]:
-        return [episode.box.padded(NEAR) for episode in self._episodes if episode.moving]
-
     def settle(self, at_us: int) -> None:
         for episode in list(self._episodes):
-            if at_us - episode.last_us >= QUIET_US or episode.last_us - episode.began_us >= CHAPTER_US:
+            if at_us - episode.last_us >= p.QUIET_US or episode.last_us - episode.began_us >= p.CHAPTER_US:
                 self._episodes.remove(episode)
                 self._tell(episode)
 
@@ -97,15 +77,15 @@ class Activity:
 
     def _episode_for(self, box: Box, sample: Sample) -> _Episode:
         for episode in self._episodes:
-            if box.padded(NEAR).overlap(episode.box).area:
+            if box.padded(p.EPISODE_REACH).overlap(episode.box).area:
                 return episode
-        if len(self._episodes) == MAX_EPISODES:
+        if len(self._episodes) == p.MAX_EPISODES:
             return min(self._episodes, key=lambda episode: episode.box.union(box).area - episode.box.area)
         self._episodes.append(_Episode(box, sample.at_us, sample.at_us, self._last.thumb, sample))
         return self._episodes[-1]
 
     def _follow(self, sample: Sample) -> None:
-        if steps := min(255, (sample.at_us - self._backdrop_us) // BACKDROP_STEP_US):
+        if steps := min(255, (sample.at_us - self._backdrop_us) // p.BACKDROP_STEP_US):
             backdrop = self._backdrop.astype(np.int16)
             self._backdrop = (backdrop + np.clip(sample.thumb - backdrop, -steps, steps)).astype(np.uint8)
             self._backdrop_us = sample.at_us
@@ -114,22 +94,26 @@ class Activity:
         now, box = self._last, episode.box
         if self._clears(episode):
             return
-        rests = _apart(now.thumb, self._backdrop, box) >= RESTING_SHARE * episode.height
+        rests = _apart(now.thumb, self._backdrop, box) >= p.RESTING_SHARE * episode.height
         height, left = (_mass(sample.thumb, episode.before, box) for sample in (episode.best, now))
-        undone = left < GONE_SHARE * height
+        undone = left < p.GONE_SHARE * height
         kind: MomentKind = "motion" if episode.moving else "flash" if undone else "local"
         shown = now if kind == "local" or (rests and not undone) else episode.best
         mass = _mass(shown.thumb, self._backdrop if episode.moving else episode.before, box)
-        weight = WEIGHTS[kind] * (mass / (mass + HALF_MASS)) ** 0.3
+        weight = p.KIND_WEIGHTS[kind] * (mass / (mass + p.HALF_MASS)) ** 0.3
         ended_us = None if kind == "local" else max(episode.last_us, shown.at_us)
-        told = kind == "flash" and self._collector.has_flash(box, episode.began_us, episode.last_us)
-        flicker = kind == "flash" and episode.last_us - episode.began_us < FLICKER_US and is_small(box)
-        if told or flicker or not self._collector.wants(weight, now.at_us):
+        told = kind == "flash" and self._is_told(box, episode.began_us)
+        flicker = kind == "flash" and episode.last_us - episode.began_us < p.FLICKER_US and is_small(box)
+        if told or flicker or weight < p.LEAST_WEIGHT:
             return
-        moment = self._collector.add(kind, shown, box, episode.began_us, ended_us, weight)
+        moment = self._collector.add(
+            Moment(
+                0, kind, episode.began_us, ended_us, max(shown.at_us, episode.began_us), box, now.picture.size, weight
+            )
+        )
         if kind == "local":
             self._standing.append((moment, episode.before))
-            if len(self._standing) > MAX_STANDING:
+            if len(self._standing) > p.MAX_STANDING:
                 self._collector.end(self._standing.pop(0)[0], now.at_us)
 
     def _clears(self, episode: _Episode) -> bool:
@@ -137,14 +121,20 @@ class Activity:
         cleared = False
         for moment, before in [entry for entry in self._standing if share_inside(entry[0].box, episode.box) > 0.6]:
             self._standing = [entry for entry in self._standing if entry[0] is not moment]
-            if _mass(self._last.thumb, before, moment.box) < GONE_SHARE * _mass(episode.before, before, moment.box):
-                cleared |= share_inside(episode.box, moment.box.padded(CELL)) > 0.8 and not episode.moving
-                if episode.began_us - moment.began_us < FLASH_US:
-                    moment = replace(moment, kind="flash", weight=moment.weight * WEIGHTS["flash"] / WEIGHTS["local"])
-            if self._collector.has_flash(moment.box, moment.began_us, episode.last_us):
+            if _mass(self._last.thumb, before, moment.box) < p.GONE_SHARE * _mass(episode.before, before, moment.box):
+                cleared |= share_inside(episode.box, moment.box.padded(p.CELL)) > 0.8 and not episode.moving
+                if episode.began_us - moment.began_us < p.FLASH_US:
+                    moment = replace(moment, kind="flash")
+            if self._is_told(moment.box, moment.began_us):
                 moment = replace(moment, weight=0)
             self._collector.end(moment, episode.began_us)
         return cleared
+
+    def _is_told(self, box: Box, began_us: int) -> bool:
+        return any(
+            abs(one.began_us - began_us) <= p.SAME_EVENT_US and share_inside(one.box, box) > 0.5
+            for one in self._messages
+        )
 
 
 def _apart(one: Pixels, other: Pixels, box: Box) -> float:
@@ -156,4 +146,4 @@ def _mass(one: Pixels, other: Pixels, box: Box) -> float:
     """How many cells' worth of plain change there is in a box."""
     cells = cells_of(box).slices
     apart = contrast(one[cells], other[cells])
-    return float(np.minimum(apart[apart > NOISE_STEP], FULL_STEP).sum()) / FULL_STEP
+    return float(np.minimum(apart[apart > p.NOISE_STEP], p.FULL_STEP).sum()) / p.FULL_STEP

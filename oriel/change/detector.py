@@ -3,17 +3,16 @@
 from functools import reduce
 
 from oriel.base.geometry import Box
+from oriel.change import params as p
 from oriel.change.activity import Activity
-from oriel.change.collector import MomentCollector
 from oriel.change.diff import Differ, Sample
 from oriel.change.messages import Messages
-from oriel.change.moment import Change, Detections
+from oriel.change.moment import Change, Detections, MomentCollector
 from oriel.change.noise import NoiseFilter
-from oriel.change.sampler import SAMPLE_US, Sampler
+from oriel.change.sampler import Sampler
 from oriel.change.scenes import Scenes
+from oriel.change.states import State, StateTracker
 from oriel.picture.planes import Picture
-
-SKIPPED_AREA = 100_000  # An exact frame with less damage is cheap, and is never skipped.
 
 
 class ChangeDetector:
@@ -35,9 +34,9 @@ class ChangeDetector:
         if self._run and not self._run.continues(picture):
             self._end(at_us)
         if self._run is None:
-            self._collector.note(Change(at_us, "scene", whole))
+            self._collector.detections.changes.append(Change(at_us, "scene", whole))
             self._run = _Stages(self._collector, sample, self._exact)
-            self._sampler = Sampler(due_us=at_us + SAMPLE_US)
+            self._sampler = Sampler(due_us=at_us + p.SAMPLE_US)
         elif damage.area:
             self._examine(self._sampler.hold(sample, at_us))
             self._damage = damage.union(self._damage) if self._damage else damage
@@ -56,8 +55,8 @@ class ChangeDetector:
 
     def _flush_early(self, damage: Box, at_us: int) -> None:
         """An exact frame may be the last for a while, so its change cannot wait for the next sample."""
-        if self._run and damage.area >= SKIPPED_AREA and self._run.large_change:
-            self._collector.note(Change(at_us, "motion", damage))
+        if self._run and damage.area >= p.SKIPPED_AREA and self._run.large_change:
+            self._collector.detections.changes.append(Change(at_us, "motion", damage))
         else:
             self._sampler.due_us = at_us
 
@@ -92,41 +91,51 @@ class _Stages:
         self._differ = Differ(first, exact)
         self._noise = NoiseFilter(self._differ.step)
         self._scenes = Scenes(collector, first)
-        self._activity = Activity(collector, first)
-        self._messages = Messages(collector, first)
+        self._states = StateTracker(first)
+        self._messages = Messages(collector, first.picture.size)
+        self._activity = Activity(collector, first, self._messages.told)
 
     def continues(self, picture: Picture) -> bool:
         last = self._last.picture
         return (picture.y.shape, picture.cb.shape) == (last.y.shape, last.cb.shape)
 
     def see(self, sample: Sample, damage: Box) -> None:
-        self.settle(sample.at_us - SAMPLE_US)  # Footage with a variable rate has no frames while the picture is still.
+        self.settle(
+            sample.at_us - p.SAMPLE_US
+        )  # Footage with a variable rate has no frames while the picture is still.
         difference = self._differ.compare(sample, damage)
         kind = self._scenes.see(sample, difference)
-        self._messages.see(sample, difference, cut=kind == "scene")
         if kind == "scene":
             self._activity.finish(sample.at_us)
-            self._activity = Activity(self._collector, sample)
+            self._activity = Activity(self._collector, sample, self._messages.told)
             news = [reduce(Box.union, difference.boxes)]
-            self._collector.note(Change(sample.at_us, "scene", news[0]))
+            self._collector.detections.changes.append(Change(sample.at_us, "scene", news[0]))
         else:
             news = self._noise.news(difference.boxes, self._last, sample)
             self._activity.see(sample, news, kind == "motion")
-        self.large_change = any(box.area >= SKIPPED_AREA for box in news)
+        pointer = self._noise.pointer.place if kind != "scene" else None
+        self._keep(self._states.see(sample, difference.dirty, news, pointer))
+        self.large_change = any(box.area >= p.SKIPPED_AREA for box in news)
         self._last = sample
 
     def settle(self, at_us: int) -> int | None:
         """Report what has come to rest by `at_us`, and say when something next may."""
         if late := self._noise.overdue(at_us):
             self._activity.see(self._last, late, False)
-        self._messages.hold(at_us)
-        self._messages.settle(at_us, self._activity.moving)
+        self._keep(self._states.settle(at_us))
+        self._messages.settle(at_us)
         self._scenes.settle(at_us)
         self._activity.settle(at_us)
-        dues = (part.due_us for part in (self._noise, self._messages, self._scenes, self._activity))
+        dues = (part.due_us for part in (self._noise, self._states, self._messages, self._scenes, self._activity))
         return min((due_us for due_us in dues if due_us is not None), default=None)
 
     def finish(self, at_us: int) -> None:
-        self._messages.finish(at_us, self._activity.moving)
+        self._keep(self._states.finish())
+        self._messages.settle(at_us + p.GONE_US)
         self._scenes.finish(at_us)
         self._activity.finish(at_us)
+
+    def _keep(self, states: list[State]) -> None:
+        self._collector.detections.states += states
+        for state in states:
+            self._messages.see(state)

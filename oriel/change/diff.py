@@ -8,12 +8,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from oriel.base.clock import SECOND_US
 from oriel.base.geometry import Box, Size
+from oriel.change import params as p
 from oriel.picture.planes import Picture, Pixels, shrunk
-
-CELL = 16
-"""The side in pixels of the cells in which change is noted. It is about a character or two."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +27,12 @@ class Sample:
 
 
 def grid_of(size: Size) -> Size:
-    return Size(-(-size.width // CELL), -(-size.height // CELL))
+    return Size(-(-size.width // p.CELL), -(-size.height // p.CELL))
 
 
 def cells_of(box: Box) -> Box:
     """The cells that a box of pixels touches."""
-    return Box(box.x0 // CELL, box.y0 // CELL, -(-box.x1 // CELL), -(-box.y1 // CELL))
+    return Box(box.x0 // p.CELL, box.y0 // p.CELL, -(-box.x1 // p.CELL), -(-box.y1 // p.CELL))
 
 
 def contrast(one: NDArray[Any], other: NDArray[Any]) -> Pixels:
@@ -58,18 +55,6 @@ def share_inside(box: Box, other: Box) -> float:
     return box.overlap(other).area / max(1, box.area)
 
 
-EXACT_STEP = 6  # Levels. Less is dithering or a soft shadow, and cannot be seen.
-LOSSY_STEP = 56  # A keyframe redraws the edges of text by up to about 45 levels; a typed character moves them by 90.
-LOSSY_CHROMA_STEP = 28
-FAINT_STEP = 14
-NOISE_HEADROOM = 2  # Sensor noise peaks at under twice what it does in the median cell.
-SHADE_STEP = 10  # In a cell's mean, where noise cancels out.
-DRIFT_US = SECOND_US  # Shades that take longer than this to move by `SHADE_STEP` are the light drifting.
-REACH = Size(2, 1)  # Cells. Joins the words of a line, and the lines of a paragraph.
-SMALL = Size(160, 80)  # Up to this size a change may be a caret, a pointer or a clock, and is measured to the pixel.
-MAX_BOXES = 24
-
-
 @dataclass(frozen=True)
 class Difference:
     cells: NDArray[np.bool_]
@@ -85,7 +70,7 @@ class Differ:
         self._exact = exact
         self._last = first
         self._shades = first.thumb.astype(np.float32)
-        self.step = EXACT_STEP if exact else LOSSY_STEP
+        self.step = p.EXACT_STEP if exact else p.LOSSY_STEP
 
     def compare(self, sample: Sample, damage: Box) -> Difference:
         last, self._last = self._last, sample
@@ -99,16 +84,16 @@ class Differ:
         dirty = dirty.padded(4).overlap(sample.picture.size.box) if width else dirty
         if not cells.any():
             return Difference(cells, [], dirty)
-        groups = clusters(cells, REACH)
-        if len(groups) > MAX_BOXES:
+        groups = clusters(cells, p.CHANGE_REACH)
+        if len(groups) > p.MAX_BOXES:
             groups = clusters(cells, Size(max(cells.shape) // 8, max(cells.shape) // 8))
         boxes = (_pixels_of(group, sample.picture.size) for group in groups)
         return Difference(cells, [self._tightened(box, last.picture, sample.picture) for box in boxes], dirty)
 
     def _shaded_cells(self, sample: Sample, elapsed_us: int, changed: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Cells whose mean has left what it lately was: faint or gradual changes, which no one pixel gives away."""
-        shaded = contrast(sample.thumb, cv2.convertScaleAbs(self._shades)) > SHADE_STEP
-        cv2.accumulateWeighted(sample.thumb, self._shades, min(1, elapsed_us / DRIFT_US))
+        shaded = contrast(sample.thumb, cv2.convertScaleAbs(self._shades)) > p.SHADE_STEP
+        cv2.accumulateWeighted(sample.thumb, self._shades, min(1, elapsed_us / p.DRIFT_US))
         if (moved := shaded | changed).any():
             around = cv2.dilate(moved.view(np.uint8), np.ones((3, 3), np.uint8))
             cv2.accumulateWeighted(sample.thumb, self._shades, 1, around)
@@ -125,35 +110,35 @@ class Differ:
 
 
 def is_small(box: Box) -> bool:
-    return box.size.width <= SMALL.width and box.size.height <= SMALL.height
+    return box.size.width <= p.SMALL_CHANGE.width and box.size.height <= p.SMALL_CHANGE.height
 
 
 def _pixels_of(cells: Box, size: Size) -> Box:
-    return Box(*(CELL * edge for edge in cells)).overlap(size.box)
+    return Box(*(p.CELL * edge for edge in cells)).overlap(size.box)
 
 
 def _exact_cells(before: Picture, after: Picture, damage: Box) -> NDArray[np.bool_]:
     cells = np.zeros(grid_of(after.size)[::-1], np.bool_)
     within = cells_of(damage)
     box = _pixels_of(within, after.size)
-    side = CELL // 2 if after.subsampled else CELL
-    for one, other, cell in zip(before.crop(box).planes, after.crop(box).planes, (CELL, side, side), strict=True):
-        cells[within.slices] |= _peaks(one, other, Size(cell, cell)) > EXACT_STEP
+    side = p.CELL // 2 if after.subsampled else p.CELL
+    for one, other, cell in zip(before.crop(box).planes, after.crop(box).planes, (p.CELL, side, side), strict=True):
+        cells[within.slices] |= _peaks(one, other, Size(cell, cell)) > p.EXACT_STEP
     return cells
 
 
 def _lossy_cells(before: Picture, after: Picture) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """The cells that changed, and those that may have. Every fourth row crosses any letter."""
-    peaks = _peaks(before.y[::4], after.y[::4], Size(CELL, CELL // 4))
+    peaks = _peaks(before.y[::4], after.y[::4], Size(p.CELL, p.CELL // 4))
     some = peaks[::4, ::4].ravel()
-    noise = min(254, NOISE_HEADROOM * int(np.partition(some, some.size // 2)[some.size // 2]))
-    cells = peaks > max(LOSSY_STEP, noise)
-    side, step = CELL // 2 if after.subsampled else CELL, max(LOSSY_CHROMA_STEP, noise)
+    noise = min(254, p.NOISE_HEADROOM * int(np.partition(some, some.size // 2)[some.size // 2]))
+    cells = peaks > max(p.LOSSY_STEP, noise)
+    side, step = p.CELL // 2 if after.subsampled else p.CELL, max(p.LOSSY_CHROMA_STEP, noise)
     rows = slice(None, None, side // 2)
     for one, other in ((before.cb[rows], after.cb[rows]), (before.cr[rows], after.cr[rows])):
         if cv2.norm(one, other, cv2.NORM_INF) > step:
             cells |= _peaks(one, other, Size(side, 2)) > step
-    return cells, peaks > FAINT_STEP
+    return cells, peaks > p.FAINT_STEP
 
 
 def _peaks(one: Pixels, other: Pixels, cell: Size) -> Pixels:
@@ -166,17 +151,10 @@ def _peaks(one: Pixels, other: Pixels, cell: Size) -> Pixels:
     return cast(Pixels, cv2.dilate(rows, np.ones((1, cell.width), np.uint8), anchor=(0, 0))[:, :: cell.width])
 
 
-COLUMNS = 96  # Enough of a row to tell it from the other rows of a page.
-VOTERS = 20
-QUORUM = 6
-MIN_HEIGHT = 64
-TWO_PANES = 900  # A box this wide may take in a neighbour that moves in its own way.
-
-
 def scroll_between(before: Picture, after: Picture, box: Box) -> int:
     """How many pixels the content of `box` has moved down, or 0 if it has not scrolled."""
     parts = [box]
-    if box.size.width >= TWO_PANES:
+    if box.size.width >= p.TWO_PANES:
         middle = (box.x0 + box.x1) // 2
         parts += [box._replace(x1=middle), box._replace(x0=middle)]
     return next(filter(None, (_vote(before, after, part) for part in parts)), 0)
@@ -184,13 +162,15 @@ def scroll_between(before: Picture, after: Picture, box: Box) -> int:
 
 def _vote(before: Picture, after: Picture, box: Box) -> int:
     """A few detailed rows each find their closest match in the frame before."""
-    if box.size.height < MIN_HEIGHT or box.size.width < COLUMNS:
+    if box.size.height < p.SCROLL_HEIGHT or box.size.width < p.SCROLL_COLUMNS:
         return 0
-    old, new = (cv2.resize(picture.y[box.slices], (COLUMNS, box.size.height)) for picture in (before, after))
+    old, new = (cv2.resize(picture.y[box.slices], (p.SCROLL_COLUMNS, box.size.height)) for picture in (before, after))
     detail = np.minimum(cv2.absdiff(new[:, 1:], new[:, :-1]).sum(axis=1), cv2.absdiff(new, old).sum(axis=1))
-    band = len(new) // VOTERS
-    rows = detail[: band * VOTERS].reshape(VOTERS, band).argmax(axis=1) + band * np.arange(VOTERS)
+    band = len(new) // p.SCROLL_VOTERS
+    rows = detail[: band * p.SCROLL_VOTERS].reshape(p.SCROLL_VOTERS, band).argmax(axis=1) + band * np.arange(
+        p.SCROLL_VOTERS
+    )
     matches = cv2.BFMatcher(cv2.NORM_L1).match(new[rows], old)
     votes = [row - match.trainIdx for row, match in zip(rows, matches, strict=True) if match.distance < detail[row] / 2]
     winner = max(votes, key=votes.count, default=0)
-    return int(winner) if sum(abs(vote - winner) <= 1 for vote in votes) >= QUORUM else 0
+    return int(winner) if sum(abs(vote - winner) <= 1 for vote in votes) >= p.SCROLL_QUORUM else 0

@@ -1,204 +1,124 @@
-"""Text that came and went, or that came over something moving."""
+"""Text that came and went, told as flashes as soon as it has gone."""
 
 from collections import deque
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from oriel.base.clock import to_us
-from oriel.base.geometry import Box
-from oriel.change.blocks import LONG_STAY_US, MIN_PASSAGE_CELLS, TextBlock, blocks_of, max_score, salience
-from oriel.change.collector import MomentCollector
-from oriel.change.diff import Difference, Sample, scroll_between, share_inside
-from oriel.change.edges import (
-    BORN,
-    BORN_WITH,
-    CROWD,
-    DIED,
-    PAGE_CELLS,
-    SAME_TIME_US,
-    SCROLLED_IN,
-    EdgeCells,
-    Indexes,
-    StableEdges,
-)
-from oriel.change.moment import Moment
+from oriel.base.geometry import Box, Size
+from oriel.change import params as p
+from oriel.change.moment import Moment, MomentCollector
+from oriel.change.score import Distinct, around, factors_of, letters_of, touching
+from oriel.change.states import LINE, State
 
-HOLD_US = to_us(0.085)  # Edges that last this long with no new frame have held still.
-MIN_STAY_US = to_us(0.17)
-FADE_US = to_us(0.15)  # The wait for the rest of a message to go.
-ARRIVAL_US = to_us(0.45)  # The wait for a message that stays to fade in.
-FRAME_GAP_US = to_us(0.21)  # Earlier frames are kept this far apart, so that one falls in any readable stay.
-FRAME_BYTES = 32_000_000
-MAX_FRAMES = 5
-STANDING = 0.55  # A look would still show it.
-COVERED = 0.7  # What a message covers weighs less than this much of it. What it uncovers does not outweigh it so.
-UNFADED = 0.04  # Within this share of the sharpest, a later frame is better: a codec refines what stays.
-STIR_WEIGHT = 0.28  # Less than this, in a video or a terminal, is just a part of it.
-PLATE_MARGIN = 24
-MAX_STANDING = 8
-MIN_SCROLLED_CELLS = 40
+
+@dataclass(slots=True)
+class _Stay:
+    """A distinct line's time on show, wherever it moved."""
+
+    record: np.void
+    letters: float
+    came_us: int
+    is_new: bool
+    places: int = 0
+    placed_us: int = 0
+    """When it came to its last place."""
+    went_us: int | None = None
+    outgrown: bool = False
 
 
 class Messages:
-    def __init__(self, collector: MomentCollector, first: Sample) -> None:
-        self._collector = collector
-        self._ink = StableEdges(first.picture.size)
-        self._ink.step(first.picture, first.picture.size.box, first.at_us)
-        self._frames = [first]
-        self._frame_limit = min(MAX_FRAMES, max(2, FRAME_BYTES // sum(plane.size for plane in first.picture.planes)))
-        self._stepped_us = self._cut_us = first.at_us
-        self._changed: list[Box] = []
-        self._gone: list[EdgeCells] = []
-        self._arrivals: deque[tuple[int, Indexes]] = deque()
-        self._recent: deque[TextBlock] = deque(maxlen=32)
-        self._flashes: deque[tuple[TextBlock, Moment]] = deque(maxlen=32)
-        self._standing: list[Moment] = []
+    """Follows the states of a run of frames of one size."""
+
+    def __init__(self, collector: MomentCollector, frame_size: Size) -> None:
+        self._collector, self._frame_size = collector, frame_size
+        self._standing: dict[bytes, _Stay] = {}
+        self._stays: dict[int, _Stay] = {}
+        """By key, in the order in which they came."""
+        self._gone: deque[_Stay] = deque()
+        self._first_us: int | None = None
+        self.told: deque[Moment] = deque(maxlen=8)
 
     @property
     def due_us(self) -> int | None:
-        dues = [self._stepped_us + HOLD_US] if self._changed else []
-        dues += [int(cells.history[0, DIED]) + FADE_US for cells in self._gone[:1]]
-        dues += [self._arrivals[0][0] + ARRIVAL_US] if self._arrivals else []
-        return min(dues, default=None)
+        return (self._gone[0].went_us or 0) + p.GONE_US if self._gone else None
 
-    def see(self, sample: Sample, difference: Difference, cut: bool) -> None:
-        if difference.dirty.area or self._changed:
-            self._step(sample, difference.dirty, sample.at_us)
-            self._changed = difference.boxes or ([difference.dirty] if difference.dirty.area else [])
-        if cut:
-            self._cut_us = sample.at_us
-        if difference.dirty.area:
-            self._keep(sample)
+    def see(self, state: State) -> None:
+        self._first_us = state.at_us if self._first_us is None else self._first_us
+        for box in state.went:
+            if stay := self._standing.pop(box.tobytes(), None):
+                stay.places -= 1
+                if not stay.places:
+                    stay.went_us = state.at_us
+                    if stay.is_new and p.BRIEFEST_US <= state.at_us - stay.came_us <= p.FLASH_US:
+                        self._gone.append(stay)
+        for record, box, key in zip(state.came, state.came["box"], state.came["key"].tolist(), strict=True):
+            if (place := box.tobytes()) not in self._standing:
+                stay = self._standing[place] = self._stay_of(record, key, state.at_us)
+                stay.record, stay.places, stay.placed_us, stay.went_us = record, stay.places + 1, state.at_us, None
+        if state.whole:
+            self._stays = {
+                key: stay
+                for key, stay in self._stays.items()
+                if stay.went_us is None or state.at_us - stay.went_us < p.FLASH_US
+            }
 
-    def hold(self, at_us: int) -> None:
-        """Take in that no frame has come up to `at_us`."""
-        if self._changed and at_us - self._stepped_us >= HOLD_US:
-            self._step(self._frames[-1], Box(0, 0, 0, 0), at_us)
-            self._changed = []
-
-    def settle(self, at_us: int, moving: list[Box]) -> None:
-        if self._gone and at_us - self._gone[0].history[0, DIED] >= FADE_US:
-            self._tell_gone(at_us - FADE_US, moving)
-        while self._arrivals and at_us - self._arrivals[0][0] >= ARRIVAL_US:
-            born_us, born = self._arrivals.popleft()
-            for box in moving:
-                self._tell_arrived(born_us, born, box)
-
-    def finish(self, at_us: int, moving: list[Box]) -> None:
-        self.hold(at_us)
-        self._tell_gone(at_us, moving)
-        for moment in self._standing:
-            self._collector.end(moment, at_us)
-
-    def _step(self, sample: Sample, dirty: Box, at_us: int) -> None:
-        turnover = self._ink.step(sample.picture, dirty, at_us)
-        self._discount_scrolls(turnover.born)
-        if self._stepped_us == self._cut_us:
-            self._ink.mark_page(turnover.born)
-        elif MIN_PASSAGE_CELLS <= len(turnover.born) < PAGE_CELLS:
-            self._arrivals.append((self._stepped_us, turnover.born))
-        history = turnover.died.history
-        gone = turnover.died[(at_us - history[:, BORN] >= MIN_STAY_US) & (history[:, BORN_WITH] != SCROLLED_IN)]
-        if len(gone):
-            self._gone.append(gone)
-        if turnover.returned.any():
-            self._retract(lambda flash, moment: (turnover.returned == moment.number).sum() > len(flash.cells) / 3)
-        self._stepped_us = at_us
-
-    def _discount_scrolls(self, born: Indexes) -> None:
-        if len(born) < MIN_SCROLLED_CELLS or len(self._frames) < 2:
+    def settle(self, at_us: int) -> None:
+        """Lines are told together, once the first of them has stayed away for longer than a fade or a scroll takes."""
+        while self._gone and self._gone[0].went_us is None:
+            self._gone.popleft()
+        if (due_us := self.due_us) is None or at_us < due_us:
             return
-        before, after = (frame.picture for frame in self._frames[-2:])
-        for box in self._changed:
-            inside = born[self._ink.inside(born, box)]
-            if len(inside) >= MIN_SCROLLED_CELLS and (down := scroll_between(before, after, box)):
-                self._ink.mark_scrolled(inside, before, box, down)
+        gone = [stay for stay in self._gone if stay.went_us is not None and stay.went_us <= at_us - p.GONE_US // 2]
+        self._gone = deque(
+            stay for stay in self._gone if stay.went_us is not None and stay.went_us > at_us - p.GONE_US // 2
+        )
+        if gone := [*{id(stay): stay for stay in gone if not stay.outgrown}.values()]:
+            self._tell(gone)
 
-    def _retract(self, was_covered: Callable[[TextBlock, Moment], bool]) -> None:
-        """Take back flashes that turn out to have been covered, and not gone."""
-        kept: deque[tuple[TextBlock, Moment]] = deque(maxlen=self._flashes.maxlen)
-        for block, moment in self._flashes:
-            if was_covered(block, moment):
-                self._collector.amend(replace(moment, weight=0))
-            else:
-                kept.append((block, moment))
-        self._flashes = kept
+    def _stay_of(self, record: np.void, key: int, at_us: int) -> _Stay:
+        stay = self._stays.get(key)
+        # The same message twice is two events. A line that was only covered, or scrolled, is back.
+        if stay and (
+            stay.went_us is None
+            or at_us - stay.went_us < max(p.GONE_US, stay.went_us - stay.came_us)
+            or not stay.is_new
+        ):
+            return stay
+        is_new = at_us != self._first_us
+        whole = float(letters_of(np.array([record]))[0])
+        letters = whole * record["novelty"] / 255
+        if (parent := self._stays.get(int(record["extends"]))) and parent is not stay:
+            letters, parent.outgrown = min(whole, letters + (parent.letters if parent.is_new else 0)), True
+        self._stays[key] = _Stay(record, letters, at_us, is_new)
+        return self._stays[key]
 
-    def _keep(self, sample: Sample) -> None:
-        frames = self._frames
-        if len(frames) > 2 and frames[-1].at_us - frames[-3].at_us <= FRAME_GAP_US:
-            del frames[-2]
-        frames.append(sample)
-        if len(frames) > self._frame_limit:
-            # What is about to be reported gone needs a frame from before it went.
-            del frames[-2 if self._gone and frames[1].at_us >= self._gone[0].history[0, DIED] else 0]
+    def _tell(self, gone: list[_Stay]) -> None:
+        first_us = min(stay.came_us for stay in gone) - 3 * p.CROWD_US
+        ids = set(map(id, gone))
+        others = (
+            stay for stay in self._stays.values() if (stay.came_us >= first_us or stay.places) and not stay.outgrown
+        )
+        stays = [*gone, *(stay for stay in others if id(stay) not in ids)]
+        lines = np.frombuffer(b"".join(stay.record.tobytes() for stay in stays), LINE)
+        letters, came_us, went_us = np.array(
+            [(stay.letters, stay.came_us if stay.is_new else -np.inf, stay.went_us or np.inf) for stay in stays]
+        ).T
+        distinct = Distinct(lines, letters, came_us, went_us - came_us, np.zeros(len(stays)))
+        weights = np.prod([*factors_of(distinct, len(gone)).values()], axis=0)
+        boxes, left = lines["box"][: len(gone)].astype(np.int64), np.ones(len(gone), np.bool_)
+        while (weights * left).max() >= p.FLASH_WEIGHT:
+            best = int((weights * left).argmax())
+            peers = left & (abs(came_us[: len(gone)] - came_us[best]) <= p.GONE_US)
+            group, reach = np.arange(len(gone)) == best, p.DIALOG_GAP * int(lines["size"][best])
+            while (grown := peers & touching(boxes, around(boxes[group]).padded(reach))).sum() > group.sum():
+                group = grown
+            left &= ~group
+            self._add(gone[best], around(boxes[group]), float(weights[best]))
 
-    def _tell_gone(self, by_us: int, moving: list[Box]) -> None:
-        """Report the passages that had begun to go by `by_us`."""
-        if not self._gone:
-            return
-        gone = EdgeCells.joined(self._gone)
-        waits = gone.history[:, DIED] > by_us
-        for block in blocks_of(gone, self._ink):
-            if np.count_nonzero(block.cells.history[:, DIED] <= by_us) >= len(block.cells) / 4:
-                self._tell_flash(block, any(share_inside(block.box, box) > 0.8 for box in moving))
-                waits[np.searchsorted(gone.indexes, block.cells.indexes)] = False
-        later = gone[waits]
-        self._gone = [later[np.argsort(later.history[:, DIED])]] if len(later) else []
-
-    def _tell_flash(self, block: TextBlock, in_motion: bool) -> None:
-        earlier = self._end_standing(block)
-        if self._collector.wants(max_score(block), block.died_us) and (shown := self._clearest(block)):
-            weight = salience(block, shown.picture, self._recent)
-            if self._collector.wants(weight, block.died_us) and (weight >= STIR_WEIGHT or not in_motion):
-                box = self._about(block)
-                moment = self._collector.add("flash", shown, box, block.born_us, block.died_us, weight, earlier)
-                self._ink.mark_told(block.cells, moment.number)
-                self._retract(lambda other, told: told.weight < COVERED * weight and _covers(block, other))
-                self._flashes.append((block, moment))
-        self._recent.append(block)
-
-    def _about(self, block: TextBlock) -> Box:
-        """The passage with the cells around it, which hold too little of it to count as ink."""
-        return block.box.padded(self._ink.cell.height).overlap(self._frames[-1].picture.size.box)
-
-    def _end_standing(self, block: TextBlock) -> Moment | None:
-        """End the standing messages that went with `block`, and return the one that it is, if any."""
-        ended = [moment for moment in self._standing if share_inside(moment.box, block.box) > 0.3]
-        for moment in ended:
-            self._standing.remove(moment)
-            self._collector.end(moment, block.died_us)
-        return next((moment for moment in ended if abs(moment.began_us - block.born_us) < ARRIVAL_US), None)
-
-    def _tell_arrived(self, born_us: int, born: Indexes, moving: Box) -> None:
-        """Report text that has come to stay over something moving, whose own tile may not show it."""
-        if np.count_nonzero(self._ink.inside(born, moving)) < MIN_PASSAGE_CELLS:
-            return
-        cells = self._ink.standing(born, born_us)
-        cells.history[:, DIED] = born_us + LONG_STAY_US
-        shown = self._frames[-1]
-        for block in blocks_of(cells[cells.history[:, BORN_WITH] != SCROLLED_IN], self._ink):
-            if not block.box.overlap(moving).area or not self._collector.wants(STANDING * max_score(block), born_us):
-                continue
-            weight = STANDING * salience(block, shown.picture, self._recent)
-            if self._collector.wants(weight, born_us):
-                self._standing.append(self._collector.add("local", shown, self._about(block), born_us, None, weight))
-            if len(self._standing) > MAX_STANDING:
-                self._collector.end(self._standing.pop(0), born_us)
-
-    def _clearest(self, block: TextBlock) -> Sample | None:
-        """The latest frame of the stay in which the passage had not begun to fade."""
-        frames = [frame for frame in self._frames if block.born_us <= frame.at_us < block.died_us]
-        if len(frames) < 2:
-            return frames[0] if frames else None
-        strengths = self._ink.strengths(block.cells, [frame.picture for frame in frames])
-        least = max(strengths) - UNFADED * abs(max(strengths))
-        return [frame for frame, strength in zip(frames, strengths, strict=True) if strength >= least][-1]
-
-
-def _covers(block: TextBlock, other: TextBlock) -> bool:
-    """Whether `other` was part of a page, and went only because `block` came on top of it."""
-    under = other.box.overlap(block.box.padded(PLATE_MARGIN)).area > 0
-    return under and abs(other.died_us - block.born_us) <= SAME_TIME_US and other.born_with >= CROWD
+    def _add(self, stay: _Stay, box: Box, weight: float) -> None:
+        went_us, size = stay.went_us or 0, self._frame_size
+        box = box.padded(int(stay.record["size"]) // 2).overlap(size.box)
+        shown_us = stay.placed_us + max(0, went_us - stay.placed_us - p.SAMPLE_US) // 2
+        moment = Moment(0, "flash", stay.came_us, went_us, shown_us, box, size, min(1, weight / p.FULL_MESSAGE))
+        self.told.append(self._collector.add(moment))

@@ -1,15 +1,11 @@
-"""What change detection yields, and the signatures by which near-duplicates are told without pixels."""
+"""What change detection yields. The store keeps these as they are."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-import cv2
-import numpy as np
-
 from oriel.base.geometry import Box, Size
-from oriel.picture.planes import Picture, Pixels, shrunk
-from oriel.picture.sheet import view_of
+from oriel.change import params as p
+from oriel.change.states import State
 
 ChangeKind = Literal["local", "motion", "scene"]
 MomentKind = Literal["flash", "local", "motion", "scene"]
@@ -29,7 +25,7 @@ class Moment:
     """Something that appeared on a deck. A `flash` also went again."""
 
     number: int
-    """Names it within one tracker's run. A later moment with the same number replaces it."""
+    """Names it within one detector's run. A later moment with the same number replaces it."""
     kind: MomentKind
     began_us: int
     ended_us: int | None
@@ -39,80 +35,50 @@ class Moment:
     box: Box
     frame_size: Size
     weight: float
-    """How much it deserves a tile, from 1 for a clear message to 0 for one that has been taken back."""
-    signature: bytes
-    """Tells near-duplicates apart."""
+    """How much it deserves to be told, from 1 for a clear message to 0 for one that another moment tells."""
 
-
-@dataclass(frozen=True)
-class Tile:
-    """A moment's pixels: `box` of the frame at its `shown_us`, perhaps scaled down."""
-
-    box: Box
-    picture: Picture
+    def known_at(self, at_us: int) -> "Moment":
+        """As it stood at this time, whatever became of it later."""
+        if self.ended_us is None or self.ended_us <= at_us:
+            return self
+        kind = "local" if self.kind == "flash" else self.kind
+        return replace(self, kind=kind, ended_us=None, shown_us=min(self.shown_us, at_us))
 
 
 @dataclass
 class Detections:
+    """What has been found since the last were handed over."""
+
     changes: list[Change] = field(default_factory=list)
     moments: list[Moment] = field(default_factory=list)
-    tiles: dict[int, Tile] = field(default_factory=dict)
-    """By moment number. A moment that is reported again keeps its tile unless it is given another."""
+    states: list[State] = field(default_factory=list)
 
 
-LUMA_BLOCKS, CHROMA_BLOCKS = Size(32, 18), Size(8, 4)
-BLOCK_STEP = 6  # Levels by which a block must differ to count. Codec noise moves one by up to 3.
-DETAIL_SIDE = 8  # Pixels. One other digit moves a block of this size by more than `BLOCK_STEP`.
-MAX_DETAIL_BLOCKS = 640
+class MomentCollector:
+    """Numbers moments, and gathers detections until the detector hands them over."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self.detections = Detections()
+
+    def add(self, moment: Moment) -> Moment:
+        """Report a new moment, whose number is 0; or one that has a number, again."""
+        if not moment.number:
+            self._count += 1
+            moment = replace(moment, number=self._count)
+        others = [other for other in self.detections.moments if other.number != moment.number]
+        self.detections.moments = [*others, moment]
+        return moment
+
+    def end(self, moment: Moment, at_us: int) -> None:
+        self.add(replace(moment, ended_us=max(at_us, moment.shown_us)))
+
+    def hand_over(self) -> Detections:
+        detections, self.detections = self.detections, Detections()
+        return detections
 
 
-def frame_signature(picture: Picture) -> bytes:
-    blocks = (LUMA_BLOCKS, CHROMA_BLOCKS, CHROMA_BLOCKS)
-    return b"".join(shrunk(plane, size).tobytes() for plane, size in zip(picture.planes, blocks, strict=True))
-
-
-def signature_of(picture: Picture, box: Box) -> bytes:
-    return (
-        frame_signature(picture) if view_of(box, picture.size).size == picture.size else detail_signature(picture, box)
-    )
-
-
-def frames_apart(moments: Sequence[Moment], other: Moment) -> list[float]:
-    """The share of blocks in which each of some whole frames differs from another."""
-    signatures = np.frombuffer(b"".join(moment.signature for moment in moments), np.uint8)
-    blocks = np.frombuffer(other.signature, np.uint8).astype(np.int16)
-    differs = abs(signatures.reshape(-1, len(blocks)) - blocks) > BLOCK_STEP
-    luma, chroma = differs[:, : LUMA_BLOCKS.area], differs[:, LUMA_BLOCKS.area :]
-    return list(np.maximum(luma.mean(axis=1), chroma.mean(axis=1)).tolist())
-
-
-def detail_signature(picture: Picture, box: Box) -> bytes:
-    """The box's mean colour, and its luma in blocks that are fixed to the frame, so that two boxes can be compared."""
-    side, blocks = _blocks(box)
-    colour = bytes(round(cv2.mean(plane)[0]) for plane in picture.crop(box).planes[1:])
-    if not blocks.area:
-        return colour
-    return colour + shrunk(picture.y[Box(*(side * edge for edge in blocks)).slices], blocks.size).tobytes()
-
-
-def same_detail(one: Moment, other: Moment) -> bool:
-    """Whether two zoomed moments look the same where their boxes overlap."""
-    (side, blocks), (other_side, other_blocks) = _blocks(one.box), _blocks(other.box)
-    shared = blocks.overlap(other_blocks)
-    colours = zip(one.signature[:2], other.signature[:2], strict=True)
-    if side != other_side or not shared.area or any(abs(mine - theirs) > BLOCK_STEP for mine, theirs in colours):
-        return False
-    return cv2.norm(_luma(one, blocks, shared), _luma(other, other_blocks, shared), cv2.NORM_INF) <= BLOCK_STEP
-
-
-def _blocks(box: Box) -> tuple[int, Box]:
-    """The side of a box's blocks, and those that lie wholly inside it."""
-    side = DETAIL_SIDE
-    while box.area > MAX_DETAIL_BLOCKS * side * side:
-        side *= 2
-    return side, Box(-(-box.x0 // side), -(-box.y0 // side), box.x1 // side, box.y1 // side)
-
-
-def _luma(moment: Moment, blocks: Box, part: Box) -> Pixels:
-    luma = np.frombuffer(moment.signature, np.uint8, offset=2).reshape(blocks.size.height, blocks.size.width)
-    return luma[part.moved(-blocks.x0, -blocks.y0).slices]
+def latest_flash(flashes: list[Moment]) -> Moment | None:
+    """Of the flashes worth naming, the last to come."""
+    least = max(p.NAMED_WEIGHT, p.NAMED_SHARE * max((flash.weight for flash in flashes), default=0))
+    return max((flash for flash in flashes if flash.weight >= least), key=lambda flash: flash.began_us, default=None)

@@ -2,9 +2,8 @@
 
 from typing import Generic, TypeVar
 
-from oriel.base.clock import to_us
+from oriel.change.params import SAMPLE_US
 
-SAMPLE_US = to_us(0.085)  # Frames that come faster are skipped. At 10 fps none is, and a 0.3 s flash is seen thrice.
 T = TypeVar("T")
 
 

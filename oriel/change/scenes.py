@@ -5,27 +5,10 @@ from collections import deque
 import cv2
 import numpy as np
 
-from oriel.base.clock import to_us
-from oriel.change.collector import MomentCollector
-from oriel.change.diff import SHADE_STEP, Difference, Sample, contrast, scroll_between
-from oriel.change.moment import ChangeKind, Moment
+from oriel.change import params as p
+from oriel.change.diff import Difference, Sample, contrast, scroll_between
+from oriel.change.moment import ChangeKind, Moment, MomentCollector
 from oriel.picture.planes import Pixels
-
-CUT_SPREAD = 0.35  # The share of the frame that lies near a change. Pages of text differ in little more.
-CUT_JUMP = 2.5  # How many times the recent motion a cut is, in pixels or in colours.
-MIN_COLOUR_SHIFT = 0.25  # The share of cells whose colour is new. Panning moves pixels, but keeps most colours.
-STRANGE_STEP = 20  # Levels, over the whole frame.
-SAME_SHAPES = 0.6  # Correlation.
-RECENT_US = to_us(0.45)
-TRANSITION_US = to_us(0.15)  # A picture that lasts no longer than this is part of the cut.
-SETTLE_US = to_us(0.25)
-MAX_SETTLE_US = to_us(0.6)  # A scene that keeps moving is shown as it is by then,
-RETAKE_US = to_us(2.5)  # and shown again if it comes to rest before this.
-PARTING_US = to_us(8)
-PARTING_WEIGHT = 0.1
-BLANK_SHARE = 0.02  # Of cells with any detail.
-BLANK_WEIGHT = 0.6
-CALM_SPREAD = 0.15
 
 
 class Scenes:
@@ -39,19 +22,24 @@ class Scenes:
 
     @property
     def due_us(self) -> int | None:
-        return None if self._settled else self._stirred_us + SETTLE_US
+        return None if self._settled else self._stirred_us + p.SCENE_SETTLE_US
 
     def see(self, sample: Sample, difference: Difference) -> ChangeKind:
         """Say whether `sample` starts a scene, scrolls this one, or does neither."""
         spread = _spread(difference)
         kind: ChangeKind = "local"
-        if spread > CALM_SPREAD and self._jumps(sample) and spread > CUT_SPREAD and self._strange(sample, difference):
+        if (
+            spread > p.CALM_SPREAD
+            and self._jumps(sample)
+            and spread > p.CUT_SPREAD
+            and self._strange(sample, difference)
+        ):
             largest = max(difference.boxes, key=lambda box: box.area)
             kind = "motion" if scroll_between(self._last.picture, sample.picture, largest) else "scene"
-        if kind == "scene" and sample.at_us - self._began_us > TRANSITION_US:
+        if kind == "scene" and sample.at_us - self._began_us > p.TRANSITION_US:
             self.finish(sample.at_us)
             self._begin(sample.at_us)
-        if spread > CALM_SPREAD:
+        if spread > p.CALM_SPREAD:
             self._stirred_us = sample.at_us
         self._last = sample
         return kind
@@ -59,17 +47,13 @@ class Scenes:
     def settle(self, at_us: int) -> None:
         if self._settled:
             return
-        calm, age_us = at_us - self._stirred_us >= SETTLE_US, at_us - self._began_us
-        if calm or (self._moment is None and age_us >= MAX_SETTLE_US):
+        calm, age_us = at_us - self._stirred_us >= p.SCENE_SETTLE_US, at_us - self._began_us
+        if calm or (self._moment is None and age_us >= p.MAX_SETTLE_US):
             self._show()
-        self._settled = calm or age_us > RETAKE_US
+        self._settled = calm or age_us > p.RETAKE_US
 
     def finish(self, at_us: int) -> None:
-        moment, last = self._moment or self._show(), self._last
-        self._collector.end(moment, at_us)
-        # A window that begins after the scene's own picture is shown how the scene was left.
-        if last.at_us - moment.shown_us > PARTING_US:
-            self._collector.add("local", last, moment.box, last.at_us, at_us, PARTING_WEIGHT)
+        self._collector.end(self._moment or self._show(), at_us)
 
     def _begin(self, at_us: int) -> None:
         self._began_us = self._stirred_us = at_us
@@ -77,29 +61,28 @@ class Scenes:
         self._settled = False
 
     def _show(self) -> Moment:
-        box = self._last.picture.size.box
-        detail = contrast(self._last.thumb, cv2.blur(self._last.thumb, (3, 3))) > SHADE_STEP // 2
-        weight = 1 if detail.mean() > BLANK_SHARE else BLANK_WEIGHT
-        self._moment = self._collector.add("scene", self._last, box, self._began_us, None, weight, self._moment)
+        size, number = self._last.picture.size, self._moment.number if self._moment else 0
+        moment = Moment(number, "scene", self._began_us, None, self._last.at_us, size.box, size, 1)
+        self._moment = self._collector.add(moment)
         return self._moment
 
     def _strange(self, sample: Sample, difference: Difference) -> bool:
         """Whether what changed has lost its shapes or its shades. After a jolt of the camera it has both still."""
-        if cv2.mean(contrast(self._last.thumb, sample.thumb))[0] > STRANGE_STEP:
+        if cv2.mean(contrast(self._last.thumb, sample.thumb))[0] > p.STRANGE_STEP:
             return True
         lumas = (thumb[..., 0].astype(np.float32) for thumb in (self._last.thumb, sample.thumb))
         before, after = ((luma - cv2.blur(luma, (9, 9))) * difference.cells for luma in lumas)
-        return bool((before * after).sum() < SAME_SHAPES * cv2.norm(before) * cv2.norm(after))
+        return bool((before * after).sum() < p.SAME_SHAPES * cv2.norm(before) * cv2.norm(after))
 
     def _jumps(self, sample: Sample) -> bool:
         """Whether the picture changed far more than it has been changing."""
         pixels = cv2.mean(contrast(self._last.thumb, sample.thumb))[0]
         colours = cv2.norm(_palette(self._last.thumb), _palette(sample.thumb), cv2.NORM_L1) / 2
-        recent = [motion for motion in self._motions if sample.at_us - motion[0] <= RECENT_US]
+        recent = [motion for motion in self._motions if sample.at_us - motion[0] <= p.RECENT_MOTION_US]
         usual_pixels, usual_colours = (max((motion[part] for motion in recent), default=0) for part in (1, 2))
-        jumps = pixels > CUT_JUMP * usual_pixels or colours > max(MIN_COLOUR_SHIFT, CUT_JUMP * usual_colours)
+        jumps = pixels > p.CUT_JUMP * usual_pixels or colours > max(p.MIN_COLOUR_SHIFT, p.CUT_JUMP * usual_colours)
         # A cut must not hide the next one, but the start of a pan has to count as motion.
-        if not jumps or sample.at_us - self._began_us <= TRANSITION_US:
+        if not jumps or sample.at_us - self._began_us <= p.TRANSITION_US:
             self._motions.append((sample.at_us, pixels, colours))
         return jumps
 

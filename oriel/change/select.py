@@ -1,218 +1,197 @@
-"""Picking the few moments that together tell what happened.
+"""Choosing a sheet's tiles, and giving each its place.
 
-The most valuable moment is taken first. Each pick lowers the value of whatever it already shows or resembles.
+The tile that adds the most weight for the room that it takes is chosen, again and again. That is done for each number
+of rows, and the sheet that tells the most for its price wins.
 """
 
-import heapq
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from oriel.base.clock import to_us
-from oriel.base.geometry import Box
-from oriel.change.diff import share_inside
-from oriel.change.moment import Moment, frames_apart, same_detail
-from oriel.picture.sheet import tile_size, view_of
+import numpy as np
 
-SHORTLIST = 40  # Of each kind. A busy two minutes has a few hundred moments, and most stand no chance.
-MIN_VALUE = 0.04
-MIN_SHARE = 0.1  # Of the best flash's weight. Beside it, anything less is clutter.
+from oriel.base.geometry import Box, Size
+from oriel.change import params as p
+from oriel.change.score import touching
+from oriel.change.story import Candidates, Story, centred
+from oriel.change.timeline import Floats, Integers
+from oriel.picture.sheet import GUTTER, LABEL_HEIGHT, LIMIT, MAX_TILES, Grid, cell_width
 
-# On the scale of a flash's weight, where a message on a plate of its own has 1 and plain text about 0.7.
-SURE_WEIGHT = 0.9  # Nothing but its duplicate lowers such a flash, and only it may cost a scene its only tile.
-SCENE_VALUE = 0.7
-TOLD_SCENE_VALUE = 0.5  # When a message from the scene stands to get a tile, and so to show that it was there.
-UNTOLD_VALUE = 0.25  # A scene worth this much is owed some tile.
-LASTING_SHARE = 0.2  # Of the window. Such a scene is owed a whole frame.
-BUSY_VIEWS = 3
+Price = Callable[[Size], int]
 
-# What is left of a moment's value after a pick
-SAME_MOTION = 0.3  # of the same video or terminal,
-SAME_PLACE = 0.7  # of something else in the same place,
-IN_PASSING = 0.3  # of what it briefly led into or out of,
-IN_SIGHT = 0.4  # or of a whole frame in which it can be made out.
-PASSING_US = to_us(0.45)
-SIGHT_SCALE = 0.45
-SAME_SHARE, DISTINCT_SHARE = 0.04, 0.35  # Of the blocks of two whole frames that differ.
-MAX_LONELINESS = 2  # A whole frame from a stretch with no tile is worth up to this many times more.
 
-MIN_NAMED_WEIGHT = 0.1
-NAMED_SHARE = 0.7  # A flash with less than this of the weight of another does not hide it by being later.
+class Pick(NamedTuple):
+    """A chosen tile. Picks sort in the sheet's order: by time, and a frame before its insets."""
+
+    state: int
+    is_inset: bool
+    view: Box
+    about: Box
+    scale: float
+
+    @property
+    def cell(self) -> int:
+        return cell_width(self.view.size.width * self.scale)
 
 
 @dataclass(frozen=True)
 class Choice:
-    moments: list[Moment]
-    """In time order. A box may have grown to take in another moment that the same tile shows."""
-    left_out: int
-    """How many more were worth a tile."""
+    """The tiles of a sheet, in its order."""
+
+    grid: Grid
+    picks: list[Pick]
+    shows: Floats
+    """For each tile, how well it shows each of the story's things."""
+    has_ends: bool
+    """It shows how things began, as well as how they ended."""
+
+    @property
+    def size(self) -> Size:
+        """As far as the tiles fill the grid."""
+        cells = [pick.cell for pick in self.picks]
+        rows = self.grid.broken(cells)
+        width = min(self.grid.width, max(sum(cells[row.start : row.stop]) for row in rows) - GUTTER)
+        tallest = max(round(pick.view.size.height * pick.scale) for pick in self.picks)
+        return Size(width, self.grid._replace(height=max(1, min(self.grid.height, tallest))).size(len(rows)).height)
 
 
-@dataclass(eq=False)
-class _Candidate:
-    moment: Moment
+class Placed(NamedTuple):
+    """A tile as it is drawn."""
+
     view: Box
-    whole: bool
-    worth: float
-    novelty: float = 1
-    gap_bonus: float = 1
-    about: Box | None = None
-    lasting: bool = False
-
-    @property
-    def value(self) -> float:
-        return self.worth * self.novelty * self.gap_bonus
-
-    @property
-    def sure(self) -> bool:
-        return self.moment.kind == "flash" and self.worth >= SURE_WEIGHT
-
-    def tells(self, scene: "_Candidate") -> bool:
-        """A zoomed tile is enough to show that a brief scene was there."""
-        return _during(self.moment.shown_us, scene.moment) and (self.whole or not scene.lasting)
+    place: Box
+    cut: list[Box]
+    """What is to be faded of the lines that its edges run through."""
 
 
-def choose(moments: Sequence[Moment], start_us: int, end_us: int, limit: int = 9) -> Choice:
-    """Choose among the moments that overlap a window. A scene or a flash may have its `shown_us` outside it."""
-    candidates, unlisted = _shortlist(moments, start_us, end_us)
-    best_flash = max((one.worth for one in candidates if one.moment.kind == "flash"), default=0)
-    chosen: list[_Candidate] = []
-    # With more scenes than could ever be shown, none is owed a tile. The last one does not count: a look shows it.
-    owing = sum(one.moment.kind == "scene" for one in candidates) <= limit + 1
-    while candidates and len(chosen) < limit:
-        pick = _best(candidates, chosen, limit - len(chosen), owing)
-        chosen.append(pick)
-        candidates.remove(pick)
-        _discount(candidates, chosen, max(1, (end_us - start_us) // limit))
-        candidates = [one for one in candidates if one.value >= max(MIN_VALUE, MIN_SHARE * best_flash)]
-    picks = [replace(pick.moment, box=pick.about or pick.moment.box) for pick in chosen]
-    picks.sort(key=lambda moment: (moment.shown_us, moment.number))
-    return Choice(picks, len(candidates) + unlisted if candidates else 0)
+def choose(story: Story, sheet: Size, price: Price, most: int = MAX_TILES) -> Choice:
+    """The best tiles for a sheet of up to this size."""
+    grids = [Grid.filling(sheet, rows) for rows in p.ROWS]
+    choices = [_greedy(story, grid, most) for grid in [one for one in grids if one.height >= p.LOWEST_ROW] or grids[:1]]
+
+    def worth(choice: Choice) -> tuple[bool, float]:
+        return choice.has_ends, float(choice.shows.max(axis=0) @ story.weights) - p.TOKEN_WORTH * price(choice.size)
+
+    return max(choices, key=worth)
 
 
-def latest_flash(flashes: Sequence[Moment]) -> Moment | None:
-    """Of the flashes worth naming, the last to come. A page may well go just when the message on it does."""
-    least = max(MIN_NAMED_WEIGHT, NAMED_SHARE * max((flash.weight for flash in flashes), default=0))
-    return max((flash for flash in flashes if flash.weight >= least), key=lambda flash: flash.began_us, default=None)
+def _greedy(story: Story, grid: Grid, most: int) -> Choice:
+    frames = story.frames(grid)
+    pool, last = Candidates.joined([frames, *story.insets(grid)]), len(frames.states) - 1
+    cells = np.array([cell_width(width) for width in ((pool.views[:, 2] - pool.views[:, 0]) * pool.scales).tolist()])
+    order = np.lexsort((pool.views[:, 0], np.arange(len(cells)) > last, pool.states)).argsort()
+    shows = pool.shows * story.weights
 
+    def fits(tiles: Sequence[int]) -> bool:
+        return grid.rows_for(cells[sorted(tiles, key=order.__getitem__)].tolist()) <= grid.rows
 
-def _shortlist(moments: Sequence[Moment], start_us: int, end_us: int) -> tuple[list[_Candidate], int]:
-    worth = partial(_worth, start_us=start_us, end_us=end_us)
-    kinds: dict[str, list[Moment]] = {}
-    for moment in moments:
-        if moment.weight >= MIN_VALUE and (moment.kind in ("scene", "flash") or start_us <= moment.shown_us <= end_us):
-            kinds.setdefault(moment.kind, []).append(moment)
-    listed = [moment for kind in kinds.values() for moment in heapq.nlargest(SHORTLIST, kind, key=worth)]
-    views = (view_of(moment.box, moment.frame_size) for moment in listed)
-    candidates = [
-        _Candidate(moment, view, view.size == moment.frame_size, worth(moment))
-        for moment, view in zip(listed, views, strict=True)
+    # The end is always shown, and the start if that leaves room for what happened between them.
+    room = grid.rows * grid.row_length
+    has_start = last > 0 and most > 2 and fits([0, last]) and cells[0] + cells[last] <= p.ENDS_SHARE * room
+    ends = [0, last] if has_start else [last]
+    chosen, shown = list(ends), shows[ends].max(axis=0)
+    gains = np.maximum(shows - shown, 0).sum(axis=1)
+    while len(chosen) < most:
+        costs = cells / max(1, room - cells[chosen].sum()) + 1 / (most - len(chosen))
+        worthy = np.flatnonzero(gains > p.LEAST_GAIN + p.AREA_WORTH * cells * grid.height)
+        ranked = worthy[np.argsort(-gains[worthy] / costs[worthy], kind="stable")[: p.MOST_TRIES]].tolist()
+        if (best := next((tile for tile in ranked if fits([*chosen, tile])), None)) is None:
+            break
+        chosen.append(best)
+        for tile in chosen[len(ends) : -1]:  # A larger tile may have taken in an earlier one.
+            if (
+                np.maximum(shows[tile] - shows[[other for other in chosen if other != tile]].max(axis=0), 0).sum()
+                < p.LEAST_GAIN
+            ):
+                chosen.remove(tile)
+        raised = np.flatnonzero(shows[best] > shown)
+        before, shown = shown[raised], np.maximum(shown, shows[best])
+        gains -= (np.clip(shows[:, raised], before, shown[raised]) - before).sum(axis=1)
+    if chosen == [0, last] and np.maximum(shows[0] - shows[last], 0).sum() < p.LEAST_GAIN:
+        chosen = [last]  # Nothing happened.
+    chosen.sort(key=order.__getitem__)
+    picks = [
+        Pick(
+            int(pool.states[tile]),
+            tile > last,
+            Box(*pool.views[tile].tolist()),
+            Box(*pool.abouts[tile].tolist()),
+            float(pool.scales[tile]),
+        )
+        for tile in chosen
     ]
-    flashes = [moment for moment in listed if moment.kind == "flash" and moment.weight >= TOLD_SCENE_VALUE]
-    for scene in [candidate for candidate in candidates if candidate.moment.kind == "scene"]:
-        if stand_in := _stand_in(scene.moment, candidates, start_us, end_us):
-            candidates.remove(stand_in)
-            number, shown_us, signature = stand_in.moment.number, stand_in.moment.shown_us, stand_in.moment.signature
-            scene.moment = replace(scene.moment, number=number, shown_us=shown_us, signature=signature, weight=1)
-            scene.worth = worth(scene.moment)
-        scene.lasting = _stay(scene.moment, start_us, end_us) >= LASTING_SHARE
-        if any(_during(flash.shown_us, scene.moment) for flash in flashes):
-            scene.worth *= TOLD_SCENE_VALUE / SCENE_VALUE
-    return candidates, sum(map(len, kinds.values())) - len(listed)
+    return Choice(grid, picks, pool.shows[chosen], has_start or not last)
 
 
-def _worth(moment: Moment, start_us: int, end_us: int) -> float:
-    if moment.kind != "scene":
-        return moment.weight
-    return SCENE_VALUE * moment.weight * (0.65 + 0.45 * math.sqrt(_stay(moment, start_us, end_us)))
+def place(story: Story, choice: Choice, price: Price) -> tuple[list[Placed], Size]:
+    """Enlarged as far as costs nothing more. What a row has to spare lets its crops show more around them."""
+    natural = choice.size
+    most = min(LIMIT.width / natural.width, LIMIT.height / natural.height, p.MOST_ZOOM)
+    zoom = next((zoom for zoom in np.linspace(most, 1, 24) if price(natural.scaled(zoom)) <= price(natural)), 1)
+    size, cells = natural.scaled(zoom), [pick.cell for pick in choice.picks]
+    rows, placed = choice.grid.broken(cells), []
+    pitch = (size.height + GUTTER) // len(rows)
+    for number, row in enumerate(rows):
+        picks = choice.picks[row.start : row.stop]
+        widths = _widths(story, picks, size.width + GUTTER, zoom)
+        for index, pick in enumerate(picks):
+            corner = sum(widths[:index]), number * pitch + LABEL_HEIGHT
+            space = Size(widths[index] - GUTTER, pitch - LABEL_HEIGHT - GUTTER)
+            placed.append(_filled(story, pick, Box.at(*corner, Size(*(max(1, side) for side in space)))))
+    return placed, size
 
 
-def _stay(moment: Moment, start_us: int, end_us: int) -> float:
-    """As a share of the window."""
-    stay_us = min(end_us, end_us if moment.ended_us is None else moment.ended_us) - max(start_us, moment.began_us)
-    return max(0, stay_us) / max(1, end_us - start_us)
+def _widths(story: Story, picks: Sequence[Pick], length: int, zoom: float) -> list[int]:
+    own = np.array([pick.cell * zoom for pick in picks])
+    if own.sum() >= length:
+        return [int(width) for width in own * length / own.sum()]
+    wider = np.array(
+        [(story.timeline.sizes[pick.state].width - pick.view.size.width) * pick.scale * zoom for pick in picks]
+    )
+    share = min(1, (length - own.sum()) / max(1, np.minimum(wider, own).sum()))
+    return [int(width) for width in own + share * np.minimum(wider, own)]
 
 
-def _stand_in(scene: Moment, candidates: list[_Candidate], start_us: int, end_us: int) -> _Candidate | None:
-    """A whole frame that shows the scene better: inside the window, not blank, or with a visitor in the empty room."""
-    views = [one for one in candidates if one.whole and one.moment.kind in ("local", "motion")]
-    views = [one for one in views if _during(one.moment.shown_us, scene)]
-    busy = scene.began_us <= start_us and sum(one.moment.kind == "motion" for one in views) >= BUSY_VIEWS
-    if busy or scene.weight < 1 or not start_us <= scene.shown_us <= end_us:
-        return max(views, key=lambda one: one.worth, default=None)
-    return None
+def _filled(story: Story, pick: Pick, space: Box) -> Placed:
+    whole, lines = story.timeline.sizes[pick.state].box, story.timeline.boxes_in(pick.state)
+    scale = min(space.size.width / pick.view.size.width, space.size.height / pick.view.size.height)
+    view = centred(pick.view, Size(*(int(side / scale) for side in space.size)), whole)
+    if pick.is_inset:
+        view = _slid(view, pick.about, whole, lines)
+    return Placed(
+        view, Box.at(space.x0, space.y0, view.size.scaled(scale)).overlap(space), _cut(story, pick.state, view)
+    )
 
 
-def _best(candidates: list[_Candidate], chosen: list[_Candidate], room: int, owing: bool) -> _Candidate:
-    wholes = [one for one in candidates if one.whole]
-    if wholes and room == 1 and chosen and not any(pick.whole for pick in chosen):
-        return max(wholes, key=lambda one: one.value)  # Zoomed tiles need one overview to be placed by.
-    untold = [one for one in wholes if one.moment.kind == "scene" and one.value > UNTOLD_VALUE]
-    untold = [scene for scene in untold if (owing or scene.lasting) and not any(pick.tells(scene) for pick in chosen)]
-    if len(untold) >= room:
-        candidates = [one for one in candidates if one.sure or any(map(one.tells, untold))] or candidates
-    return max(candidates, key=lambda one: (one.value, one.moment.shown_us))
+def _cut(story: Story, state: int, view: Box) -> list[Box]:
+    """All of a line that matters, as half a message would mislead. Of any other, the letters at the edge."""
+    rows = story.timeline.rows_in(state)
+    lines, weights = story.timeline.boxes_in(state), story.subjects.weights[story.subjects.subject[rows]]
+    inside = (lines[:, :2] >= view.padded(1)[:2]).all(axis=1) & (lines[:, 2:] <= view.padded(1)[2:]).all(axis=1)
+    cut = []
+    for index in np.flatnonzero(touching(lines, view) & ~inside).tolist():
+        line = Box(*lines[index].tolist())
+        parts, tail = [line], p.FADED_LETTERS * line.size.height
+        if weights[index] < p.LEAST_GAIN and view.y0 <= line.y0 + 1 and line.y1 <= view.y1 + 1:
+            parts = [line._replace(x1=min(line.x1, view.x0 + tail))] if line.x0 < view.x0 else []
+            parts += [line._replace(x0=max(line.x0, view.x1 - tail))] if line.x1 > view.x1 else []
+        cut += [part for part in parts if not touching(lines[inside], part.padded(-2)).any()]
+    return cut
 
 
-def _discount(candidates: list[_Candidate], chosen: list[_Candidate], spacing_us: int) -> None:
-    pick = chosen[-1]
-    wholes = [one for one in candidates if one.whole]
-    if pick.whole:
-        for one, share in zip(wholes, frames_apart([one.moment for one in wholes], pick.moment), strict=True):
-            one.novelty = min(one.novelty, math.sqrt(max(0, share - SAME_SHARE) / (DISTINCT_SHARE - SAME_SHARE)))
-    for one in candidates:
-        if one.whole and one.moment.kind in ("local", "motion"):
-            gap_us = min(abs(one.moment.shown_us - other.moment.shown_us) for other in chosen)
-            one.gap_bonus = min(MAX_LONELINESS, 0.5 + gap_us / spacing_us)
-        elif not one.whole and pick.whole:
-            one.novelty *= _novelty_beside_frame(one, pick)
-        elif not one.whole and one.moment.box.overlap(pick.view).area:
-            one.novelty *= _novelty_beside_detail(one, pick)
-
-
-def _novelty_beside_frame(one: _Candidate, pick: _Candidate) -> float:
-    in_sight = tile_size(pick.view.size).width >= SIGHT_SCALE * pick.view.size.width
-    if one.moment.kind == "motion":
-        return IN_SIGHT if in_sight else SAME_PLACE if _during(pick.moment.shown_us, one.moment) else 1
-    return IN_SIGHT if in_sight and one.worth < SCENE_VALUE and _on_show(one, pick.moment.shown_us) else 1
-
-
-def _novelty_beside_detail(one: _Candidate, pick: _Candidate) -> float:
-    moment, picked = one.moment, pick.moment
-    shares = share_inside(moment.box, picked.box), share_inside(picked.box, moment.box)
-    if shares[0] > 0.6 and same_detail(moment, picked):
-        return 0
-    if moment.kind == "motion":
-        if shares[1] > 0.5 and abs(moment.began_us - picked.began_us) < PASSING_US and _during(moment.shown_us, picked):
-            return 0  # It is the pick sliding in.
-        return SAME_MOTION if picked.kind == "motion" and max(shares) > 0.5 else 1
-    in_view = share_inside(moment.box, pick.view)
-    if in_view > 0.97 and pick.view.area <= 1.5 * one.view.area and _on_show(one, picked.shown_us):
-        if one.worth >= TOLD_SCENE_VALUE:
-            pick.about = moment.box.union(pick.about or picked.box)
-        return 0
-    again = shares[1] > 0.97 or (one.worth < TOLD_SCENE_VALUE and share_inside(one.view, pick.view) > 0.5)
-    if again and _on_show(one, picked.shown_us) and not one.sure:
-        return IN_PASSING  # Its tile would be much the same pixels.
-    if one.sure or (max(shares) <= 0.5 and in_view <= 0.9):
-        return 1
-    if one.worth >= TOLD_SCENE_VALUE:
-        return min(1, SAME_PLACE / one.novelty)  # Once only: messages do come one after another in one place.
-    brief = min(shares) > 0.5 and moment.ended_us is not None and moment.ended_us - moment.began_us < PASSING_US
-    edges_us = (picked.began_us, picked.ended_us or picked.began_us)
-    return IN_PASSING if brief and min(abs(moment.shown_us - edge) for edge in edges_us) < PASSING_US else SAME_PLACE
-
-
-def _on_show(one: _Candidate, at_us: int) -> bool:
-    """Whether a frame at `at_us` shows the moment as well as its own does, clear of any fade."""
-    moment = one.moment
-    if moment.kind == "local":
-        return at_us >= moment.shown_us and _during(at_us, moment)
-    if one.worth < TOLD_SCENE_VALUE:
-        return _during(at_us, moment)
-    return min(moment.began_us + PASSING_US // 2, moment.shown_us) <= at_us <= moment.shown_us
-
-
-def _during(at_us: int, moment: Moment) -> bool:
-    return moment.began_us <= at_us and (moment.ended_us is None or at_us < moment.ended_us)
+def _slid(view: Box, about: Box, whole: Box, lines: Integers) -> Box:
+    """The view moved, with `about` still in it, to where it holds the most lines whole and cuts the fewest."""
+    for axis in (1, 0):
+        across = 1 - axis
+        near = lines[(lines[:, across] < view[across + 2]) & (lines[:, across + 2] > view[across])]
+        starts, ends, length = near[:, axis], near[:, axis + 2], view.size[axis]
+        margin = min(p.USUAL_TEXT, (length - about.size[axis]) // 2)
+        low, high = max(0, about[axis + 2] + margin - length), min(about[axis] - margin, whole[axis + 2] - length)
+        if low < high:
+            tries = np.clip(np.concatenate([[view[axis]], starts - 4, ends + 4 - length, ends + 1]), low, high)[:, None]
+            held = ((starts >= tries) & (ends <= tries + length)).sum(axis=1)
+            cut = ((ends > tries) & (starts < tries + length)).sum(axis=1) - held
+            shift = tries[:, 0] - view[axis]
+            best = int(shift[(cut - p.HELD_LINE * held + p.OFF_CENTRE * abs(shift) / length).argmin()])
+            view = view.moved(best * across, best * axis)
+    return view

@@ -43,6 +43,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Oriel does no linear algebra worth a thread pool, and starting one delays every command.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     logging.basicConfig(format="oriel: %(message)s")
+    if os.environ.get("ORIEL_TRACE"):
+        logging.getLogger("oriel.change").setLevel(logging.DEBUG)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     words = joined_words(sys.argv[1:] if argv is None else argv)

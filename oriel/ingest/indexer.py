@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import av
 
@@ -16,6 +17,7 @@ from oriel.base.geometry import Box
 from oriel.change.detector import ChangeDetector
 from oriel.change.moment import Change, Detections
 from oriel.change.sampler import Sampler
+from oriel.change.states import State, merged
 from oriel.picture.planes import Picture
 from oriel.store import locks, moments, timeline
 from oriel.store.codec import Codec, Decoder
@@ -28,14 +30,23 @@ PICTURES_AHEAD = 3
 Timed = tuple[av.VideoFrame, int]
 
 
-class Indexer:
-    """Finds and keeps the changes and moments of one unbroken run of a deck's footage."""
+class Span(NamedTuple):
+    """A stretch that awaits change detection."""
 
-    def __init__(self, store: Store, deck: int, *, exact: bool, only: tuple[int, int] | None = None) -> None:
+    table: moments.Pending
+    start_us: int
+    end_us: int
+
+
+class Indexer:
+    """Finds and keeps the changes, moments and states of one unbroken run of a deck's footage."""
+
+    def __init__(self, store: Store, deck: int, *, exact: bool, only: Span | None = None) -> None:
         """`exact` says that the pixels carry no noise. With `only`, just what begins in that stretch is kept."""
         self._detector = ChangeDetector(exact)
         self._writer = moments.MomentWriter(store, deck)
         self._only = only
+        self._lead_in: list[State] = []
 
     def see(self, picture: Picture, at_us: int, damage: Box | None = None) -> None:
         """Take a new frame. `damage`, if given, holds every pixel that differs from the frame before."""
@@ -51,9 +62,20 @@ class Indexer:
 
     def finish(self, end_us: int) -> None:
         self._keep(self._detector.finish(end_us))
+        if self._only and self._lead_in:
+            self._writer.keep(Detections(states=[merged(self._lead_in, self._only.start_us)]))
 
-    def _keep(self, detections: Detections) -> None:
-        self._writer.keep(_begun_between(detections, *self._only) if self._only else detections)
+    def _keep(self, found: Detections) -> None:
+        if self._only:
+            # The rest is a neighbouring stretch's to report. What led up to this one becomes its first state.
+            table, start_us, end_us = self._only
+            self._lead_in += [state for state in found.states if state.at_us <= start_us]
+            kept = Detections(states=[state for state in found.states if start_us < state.at_us < end_us])
+            if table == "unwatched":
+                kept.changes = [change for change in found.changes if start_us <= change.at_us < end_us]
+                kept.moments = [moment for moment in found.moments if start_us <= moment.began_us < end_us]
+            found = kept
+        self._writer.keep(found)
 
 
 def sampled_pictures(frames: Iterable[Timed], codec: Codec) -> Iterator[tuple[Picture, int]]:
@@ -63,48 +85,45 @@ def sampled_pictures(frames: Iterable[Timed], codec: Codec) -> Iterator[tuple[Pi
         yield picture, at_us
 
 
-def pending_spans(store: Store, deck: Deck, start_us: int, end_us: int) -> list[tuple[int, int]]:
-    """The stretches of a skimmed file in which detection must run before this window's moments are known."""
-    return moments.undetected_within(store, deck.id, start_us - MARGIN_US, end_us + 1)
+def pending_spans(store: Store, deck: Deck, start_us: int, end_us: int) -> list[Span]:
+    """The stretches in which detection must run before this window is known: of a skimmed file, or of format 1."""
+    tables: tuple[moments.Pending, ...] = ("unwatched", "untracked")
+    return [
+        Span(table, *edges)
+        for table in tables
+        for edges in moments.undetected_within(store, table, deck.id, start_us - MARGIN_US, end_us + 1)
+    ]
 
 
 def detect_window(store: Store, deck: Deck, start_us: int, end_us: int) -> None:
-    """Find the moments of a window of a skimmed file, where that has not been done yet."""
+    """Run detection on a window, where that has not been done yet."""
     with locks.hold(store.detection_lock(deck.session)):
-        for left, right in pending_spans(store, deck, start_us, end_us):
-            _detect_span(store, deck, left, right)
-            moments.mark_detected(store, deck.id, left, right)
+        for span in pending_spans(store, deck, start_us, end_us):
+            _detect_span(store, replace(deck, horizon_us=0), span)
+            moments.mark_detected(store, span.table, deck.id, span.start_us, span.end_us)
 
 
-def _detect_span(store: Store, deck: Deck, start_us: int, end_us: int) -> None:
-    first = timeline.frame_at(store, deck, max(0, start_us - MARGIN_US))
-    if not first:
-        return
-    until_us = min(end_us + MARGIN_US, deck.end_us)
-    times = timeline.frame_times(store, first, until_us)
-    decoder = Decoder(first.codec)
-    frames = decoder.frames(first, partial(packets_from, store, first), reach=max(times) - first.number + 24)
-    timed = ((frame, times[frame.pts]) for frame in frames if frame.pts in times)
-    moments.discard_unfinished(store, deck.id, start_us, end_us)
-    indexer = Indexer(store, deck.id, exact=False, only=(start_us, end_us))
-    for picture, at_us in sampled_pictures(timed, Codec.from_json(first.codec)):
-        indexer.see(picture, at_us)
-    indexer.finish(until_us)
-    if decoder.damaged:
-        note_damage(store, first)
+def _detect_span(store: Store, deck: Deck, span: Span) -> None:
+    moments.discard_unfinished(store, span.table, deck.id, span.start_us, span.end_us)
+    for first, start_us, end_us in _by_segment(store, deck, span):
+        until_us = min(end_us + MARGIN_US, first.segment_end_us)
+        times = timeline.frame_times(store, first, until_us)
+        decoder = Decoder(first.codec)
+        frames = decoder.frames(first, partial(packets_from, store, first), reach=max(times) - first.number + 24)
+        timed = ((frame, times[frame.pts]) for frame in frames if frame.pts in times)
+        indexer = Indexer(store, deck.id, exact=False, only=Span(span.table, start_us, end_us))
+        for picture, at_us in sampled_pictures(timed, Codec.from_json(first.codec)):
+            indexer.see(picture, at_us)
+        indexer.finish(until_us)
+        if decoder.damaged:
+            note_damage(store, first)
 
 
-def _begun_between(detections: Detections, start_us: int, end_us: int) -> Detections:
-    """The rest is a neighbouring stretch's to report, but for the scene in which this one opens."""
-    return replace(
-        detections,
-        changes=[change for change in detections.changes if start_us <= change.at_us < end_us],
-        moments=[
-            moment
-            for moment in detections.moments
-            if moment.began_us < end_us and (moment.began_us >= start_us or moment.kind == "scene")
-        ],
-    )
+def _by_segment(store: Store, deck: Deck, span: Span) -> Iterator[tuple[timeline.Frame, int, int]]:
+    """For each segment that the stretch touches, the frame to start from and the part of the stretch."""
+    for start_us, end_us in timeline.segment_spans(store, deck, span.start_us, span.end_us):
+        if first := timeline.frame_at(store, deck, max(start_us, span.start_us - MARGIN_US)):
+            yield first, max(start_us, span.start_us), min(max(end_us, start_us + 1), span.end_us)
 
 
 def _ahead(pictures: Iterator[tuple[Picture, int]]) -> Iterator[tuple[Picture, int]]:

@@ -10,7 +10,6 @@ from oriel.picture.planes import Picture
 from oriel.record.compare import FrameDiff
 from oriel.store import timeline
 from oriel.store.encoder import Encoder, encodable
-from oriel.store.moments import drop_tiles
 from oriel.store.newest import NewestFrame
 from oriel.store.segment_file import SegmentWriter
 from oriel.store.segments import Provenance
@@ -20,7 +19,6 @@ EXTEND_US = SECOND_US // 2  # A kill may lose 1 s.
 SYNC_US = 2 * SECOND_US  # A power cut may lose 5 s.
 SEGMENT_US = 300 * SECOND_US
 CLOCK_STEP_US = SECOND_US // 2
-TILES_US = 300 * SECOND_US  # The longest replay, what it names before its window, and a margin.
 
 
 class _OpenSegment:
@@ -129,7 +127,6 @@ class DeckWriter:
 
     def _secure(self, current: _OpenSegment, at_us: int) -> None:
         if at_us - current.synced_us >= SYNC_US:
-            drop_tiles(self._store, self._deck, before_us=at_us - TILES_US)
             current.segment.sync(at_us)
             current.synced_us = current.extended_us = at_us
         elif at_us - current.extended_us >= EXTEND_US:

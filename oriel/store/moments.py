@@ -1,15 +1,17 @@
-"""Changes, moments and their tiles, and the stretches of cached files in which they are still to be looked for."""
+"""Changes and moments, and the stretches in which change detection has still to run."""
 
 import sqlite3
+from typing import Literal
 
 from oriel.base.clock import SECOND_US
 from oriel.base.geometry import Box, Size
-from oriel.change.moment import Change, Detections, Moment, Tile
-from oriel.picture.planes import Picture
+from oriel.change.moment import Change, Detections, Moment
+from oriel.store.states import keep_states
 from oriel.store.store import Store
 
-TILE_QUALITY = 90
 MAX_CHANGES = 200
+Pending = Literal["unwatched", "untracked"]
+"""The tables of stretches that await change detection: for everything, and for their states alone."""
 REACH_US = 120 * SECOND_US
 """How long before a window a moment may have begun and still be shown in it."""
 
@@ -18,37 +20,27 @@ class MomentWriter:
     """Stores the detections of one run of a change detector."""
 
     def __init__(self, store: Store, deck: int) -> None:
-        self._index, self._deck = store._index, deck
+        self._store, self._index, self._deck = store, store._index, deck
         self._first_number = (store._index.value("SELECT max(number) FROM moments WHERE deck = ?", deck) or 0) + 1
 
     def keep(self, detections: Detections) -> None:
-        if not (detections.changes or detections.moments):
+        if not (detections.changes or detections.moments or detections.states):
             return
-        jpegs = {number: (*tile.box, tile.picture.jpeg(TILE_QUALITY)) for number, tile in detections.tiles.items()}
         with self._index.transaction():
             changes = [(self._deck, change.at_us, *change.box, change.kind) for change in detections.changes]
             self._index.run_many("INSERT OR REPLACE INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)", changes)
             for moment in detections.moments:
-                row = self._upsert(moment)
-                if moment.number in jpegs:
-                    self._index.run(
-                        "INSERT OR REPLACE INTO tiles VALUES (?, ?, ?, ?, ?, ?)", row, *jpegs[moment.number]
-                    )
+                self._upsert(moment)
+            keep_states(self._store, self._deck, detections.states)
 
-    def _upsert(self, moment: Moment) -> int:
-        columns = "kind, began_us, ended_us, shown_us, x0, y0, x1, y1, width, height, weight, signature"
-        marks = ", ".join(f"?{number}" for number in range(3, 15))
+    def _upsert(self, moment: Moment) -> None:
+        columns = "kind, began_us, ended_us, shown_us, x0, y0, x1, y1, width, height, weight"
+        marks = ", ".join(f"?{number}" for number in range(3, 14))
         sql = f"""INSERT INTO moments (deck, number, {columns}) VALUES (?1, ?2, {marks})
-            ON CONFLICT (deck, number) DO UPDATE SET ({columns}) = ({marks}) RETURNING id"""
+            ON CONFLICT (deck, number) DO UPDATE SET ({columns}) = ({marks})"""
         times = moment.began_us, moment.ended_us, moment.shown_us
-        values = moment.kind, *times, *moment.box, *moment.frame_size, moment.weight, moment.signature
-        return int(self._index.value(sql, self._deck, self._first_number + moment.number, *values))
-
-
-def drop_tiles(store: Store, deck: int, before_us: int) -> None:
-    """Tiles only save a decode, so a recording keeps them for its recent past alone."""
-    sql = "DELETE FROM tiles WHERE moment IN (SELECT id FROM moments WHERE deck = ? AND began_us BETWEEN ? AND ?)"
-    store._index.run(sql, deck, before_us - REACH_US, before_us)
+        values = moment.kind, *times, *moment.box, *moment.frame_size, moment.weight
+        self._index.run(sql, self._deck, self._first_number + moment.number, *values)
 
 
 def moments_during(store: Store, deck: int, start_us: int, end_us: int) -> list[Moment]:
@@ -89,6 +81,14 @@ def changes_after(store: Store, deck: int, after_us: int, within: Box) -> list[C
     return [Change(row["at_us"], row["kind"], _box(row)) for row in rows]
 
 
+def was_active(store: Store, deck: int, start_us: int, end_us: int) -> bool:
+    """Whether anything changed or was said. A deck's first frame is no change."""
+    sql = """SELECT 1 FROM changes WHERE deck = ?1 AND at_us BETWEEN ?2 AND ?3
+            AND at_us > (SELECT min(start_us) FROM segments WHERE deck = ?1)
+        UNION ALL SELECT 1 FROM events WHERE deck = ?1 AND kind = 'said' AND at_us BETWEEN ?2 AND ?3 LIMIT 1"""
+    return bool(store._index.value(sql, deck, start_us, end_us))
+
+
 def changes_until(store: Store, deck: int, at_us: int) -> list[Change]:
     """The changes that led up to a frame, newest first."""
     sql = "SELECT * FROM changes WHERE deck = ? AND at_us <= ? ORDER BY at_us DESC LIMIT ?"
@@ -110,16 +110,10 @@ def mark_read(store: Store, deck: int, moment: Moment) -> bool:
     return bool(store._index.value(sql, deck, moment.number, moment.shown_us))
 
 
-def stored_tile(store: Store, deck: int, moment: Moment) -> Tile | None:
-    sql = "SELECT tiles.* FROM moments JOIN tiles ON moment = id WHERE deck = ? AND number = ? AND shown_us = ?"
-    row = store._index.row(sql, deck, moment.number, moment.shown_us)
-    return Tile(_box(row), Picture.from_jpeg(row["jpeg"])) if row else None
-
-
 def defer_detection(store: Store, deck: int, end_us: int) -> None:
     """Leave a whole file's moments to be looked for when they are asked for, in place of any that it had."""
     with store.transaction():
-        for table in ("moments", "changes", "unwatched"):
+        for table in ("moments", "changes", "states", "unwatched", "untracked"):
             store._index.run(f"DELETE FROM {table} WHERE deck = ?", deck)
         store._index.insert("unwatched", deck=deck, start_us=0, end_us=end_us)
 
@@ -128,26 +122,28 @@ def has_undetected(store: Store, session: int) -> bool:
     return bool(store._index.value("SELECT 1 FROM unwatched JOIN decks ON id = deck WHERE session = ?", session))
 
 
-def undetected_within(store: Store, deck: int, start_us: int, end_us: int) -> list[tuple[int, int]]:
+def undetected_within(store: Store, table: Pending, deck: int, start_us: int, end_us: int) -> list[tuple[int, int]]:
     """The parts of a stretch that await change detection."""
-    sql = """SELECT max(start_us, ?2), min(end_us, ?3) FROM unwatched
+    sql = f"""SELECT max(start_us, ?2), min(end_us, ?3) FROM {table}
         WHERE deck = ?1 AND start_us < ?3 AND end_us > ?2 ORDER BY start_us"""
     return [(left, right) for left, right in store._index.rows(sql, deck, start_us, end_us)]
 
 
-def discard_unfinished(store: Store, deck: int, start_us: int, end_us: int) -> None:
-    """Remove what an attempt that was cut off left in an undetected stretch. A scene may be its neighbour's."""
-    sql = "DELETE FROM moments WHERE deck = ? AND began_us >= ? AND began_us < ? AND kind != 'scene'"
-    store._index.run(sql, deck, start_us, end_us)
+def discard_unfinished(store: Store, table: Pending, deck: int, start_us: int, end_us: int) -> None:
+    """Remove what an attempt that was cut off left in an undetected stretch."""
+    store._index.run("DELETE FROM states WHERE deck = ? AND at_us >= ? AND at_us < ?", deck, start_us, end_us)
+    if table == "unwatched":
+        sql = "DELETE FROM moments WHERE deck = ? AND began_us >= ? AND began_us < ?"
+        store._index.run(sql, deck, start_us, end_us)
 
 
-def mark_detected(store: Store, deck: int, start_us: int, end_us: int) -> None:
+def mark_detected(store: Store, table: Pending, deck: int, start_us: int, end_us: int) -> None:
     """Of a part that `undetected_within` gave."""
     with store.transaction():
-        sql = "DELETE FROM unwatched WHERE deck = ?1 AND start_us <= ?2 AND end_us > ?2 RETURNING *"
+        sql = f"DELETE FROM {table} WHERE deck = ?1 AND start_us <= ?2 AND end_us > ?2 RETURNING *"
         _, first_us, last_us = store._index.rows(sql, deck, start_us)[0]
         rest = [(deck, left, right) for left, right in ((first_us, start_us), (end_us, last_us)) if left < right]
-        store._index.run_many("INSERT INTO unwatched VALUES (?, ?, ?)", rest)
+        store._index.run_many(f"INSERT INTO {table} VALUES (?, ?, ?)", rest)
 
 
 def next_undetected(store: Store, deck: int, from_us: int) -> tuple[int, int] | None:
@@ -160,7 +156,7 @@ def next_undetected(store: Store, deck: int, from_us: int) -> tuple[int, int] | 
 def _moment(row: sqlite3.Row) -> Moment:
     times = row["began_us"], row["ended_us"], row["shown_us"]
     size = Size(row["width"], row["height"])
-    return Moment(row["number"], row["kind"], *times, _box(row), size, row["weight"], row["signature"])
+    return Moment(row["number"], row["kind"], *times, _box(row), size, row["weight"])
 
 
 def _box(row: sqlite3.Row) -> Box:

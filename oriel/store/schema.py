@@ -160,6 +160,32 @@ INDEX = [
     """,
     """
     CREATE INDEX segments_brief ON segments (wall_us) WHERE brief;
+    -- Where lines of text came and went, and thumbnails: what a replay's tiles are chosen from. See states.py.
+    CREATE TABLE states (
+        deck INTEGER NOT NULL REFERENCES decks ON DELETE CASCADE,
+        at_us INTEGER NOT NULL,
+        whole INTEGER NOT NULL,       -- it needs none of the states before it
+        content BLOB NOT NULL,
+        UNIQUE (deck, at_us)
+    );
+    CREATE TRIGGER state_added AFTER INSERT ON states BEGIN
+        UPDATE decks SET text_bytes = text_bytes + 32 + length(new.content) WHERE id = new.deck;
+    END;
+    CREATE TRIGGER state_removed AFTER DELETE ON states BEGIN
+        UPDATE decks SET text_bytes = text_bytes - 32 - length(old.content) WHERE id = old.deck;
+    END;
+    -- Stretches of format 1 footage whose states are found when a replay first needs them.
+    CREATE TABLE untracked (
+        deck INTEGER NOT NULL REFERENCES decks ON DELETE CASCADE,
+        start_us INTEGER NOT NULL,
+        end_us INTEGER NOT NULL,
+        PRIMARY KEY (deck, start_us)
+    ) WITHOUT ROWID;
+    INSERT INTO untracked
+        SELECT deck, 0, max(end_us) + 1 FROM segments WHERE codec != '' AND source != 'world' GROUP BY deck;
+    DROP TABLE tiles;
+    ALTER TABLE moments DROP COLUMN signature;
+    UPDATE moments SET kind = 'local' WHERE kind = 'flash' AND ended_us - began_us > 10000000;
     """,
 ]
 

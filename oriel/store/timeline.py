@@ -92,19 +92,27 @@ def seen_us(frame: Frame) -> int:
     return max(frame.segment_end_us, confirmed_us or 0)
 
 
+def segment_spans(store: Store, deck: Deck, start_us: int, end_us: int) -> list[tuple[int, int]]:
+    """The start and end of each segment that touches this stretch."""
+    return [
+        (left, right)
+        for left, right in _spans_around(store, deck, start_us, end_us)
+        if left < end_us and right >= start_us
+    ]
+
+
 def gaps(store: Store, deck: Deck, start_us: int, end_us: int) -> list[tuple[int, int]]:
     """The breaks between segments that touch this stretch, each in full."""
-    spans = store._index.rows(
-        """SELECT start_us, end_us FROM segments WHERE deck = ?1
+    breaks = ((before[1], after[0]) for before, after in pairwise(_spans_around(store, deck, start_us, end_us)))
+    return [(left, right) for left, right in breaks if left < right and left < end_us and right > start_us]
+
+
+def _spans_around(store: Store, deck: Deck, start_us: int, end_us: int) -> list[tuple[int, int]]:
+    sql = """SELECT start_us, end_us FROM segments WHERE deck = ?1
         AND start_us >= coalesce((SELECT max(start_us) FROM segments WHERE deck = ?1 AND start_us <= ?2), 0)
         AND start_us <= coalesce((SELECT min(start_us) FROM segments WHERE deck = ?1 AND start_us > ?3), ?3)
-        ORDER BY start_us""",
-        deck.id,
-        start_us,
-        end_us,
-    )
-    breaks = ((before["end_us"], after["start_us"]) for before, after in pairwise(spans))
-    return [(left, right) for left, right in breaks if left < right and left < end_us and right > start_us]
+        ORDER BY start_us"""
+    return [(left, right) for left, right in store._index.rows(sql, deck.id, start_us, end_us)]
 
 
 def note_dropped(store: Store, deck: int, at_us: int, frames: int) -> None:

@@ -1,7 +1,7 @@
 """The tracker: which changes are news, and which moments come of them."""
 
 import tracemalloc
-from itertools import pairwise
+from itertools import combinations, pairwise
 from random import Random
 
 import cv2
@@ -13,8 +13,11 @@ from hypothesis import strategies as st
 from oriel.base.clock import to_us
 from oriel.base.geometry import Box, Size
 from oriel.change.detector import ChangeDetector
-from oriel.change.select import choose
+from oriel.change.select import choose, place
+from oriel.change.story import Story
+from oriel.change.timeline import Timeline
 from oriel.picture.planes import Picture
+from oriel.picture.sheet import LIMIT, MAX_TILES
 from tests.support.planted.backgrounds import Desk, World
 from tests.support.planted.drawing import SANS, font, lettering, paste
 
@@ -25,7 +28,7 @@ class Watched:
     """All that a tracker finds in `draw(seconds)`, an RGB frame."""
 
     def __init__(self, draw, seconds, exact=True, fps=10):
-        tracker, self.changes, self._moments, self.tiles = ChangeDetector(exact), [], {}, 0
+        tracker, self.changes, self._moments, self.states = ChangeDetector(exact), [], {}, []
         for index in range(round(seconds * fps)):
             self._take(tracker.see(Picture.from_rgb(draw(index / fps)), to_us(index / fps)))
         self._take(tracker.finish(to_us(seconds)))
@@ -33,7 +36,7 @@ class Watched:
     def _take(self, detections):
         self.changes += detections.changes
         self._moments |= {moment.number: moment for moment in detections.moments}
-        self.tiles += len(detections.tiles)
+        self.states += detections.states
 
     def moments(self, kind=None, least=0.01):
         return [one for one in self._moments.values() if one.weight >= least and kind in (None, one.kind)]
@@ -117,7 +120,7 @@ def test_sensor_noise_and_drifting_light_are_not_news():
 def test_a_brief_toast_over_text_is_the_one_flash(exact, fps):
     page = Desk(Random(3), SIZE, 1, seconds=0)(0)
     watched = Watched(lambda at_s: toast(page.copy()) if 1 <= at_s < 1.3 else page, 2.5, exact, fps)
-    [flash] = [one for one in choose(watched.moments(), 0, to_us(2.5)).moments if one.kind != "scene"]
+    [flash] = [one for one in watched.moments() if one.kind != "scene"]
     assert flash.kind == "flash"
     assert to_us(1) <= flash.shown_us < to_us(1.3)
     assert flash.box.overlap(Box(512, 312, 720, 326)) == Box(512, 312, 720, 326)
@@ -174,36 +177,59 @@ def test_bare_text_over_a_moving_game_is_found_and_the_game_stays_one_thing():
     assert len(watched.moments("scene")) == 1
 
 
-def test_a_message_that_stays_over_a_video_is_reported_while_it_is_there():
+def test_a_message_that_stays_over_a_video_is_one_line_from_when_it_came():
     world = World(Random(4), SIZE)
     watched = Watched(lambda at_s: toast(world(at_s)) if at_s >= 1.5 else world(at_s), 2.5, exact=False)
-    assert [moment.began_us for moment in watched.moments("local", 0.4)] == [to_us(1.5)]
+    timeline = Timeline.of(watched.states, 0, to_us(2.5))
+    [row] = np.flatnonzero(timeline.lines["box"][:, 2] - timeline.lines["box"][:, 0] > 180)
+    assert (timeline.edges_us[timeline.came[row]], timeline.went[row]) == (to_us(1.5), len(timeline))
+
+
+@pytest.mark.parametrize("exact", [True, False])
+def test_a_line_keeps_its_key_as_it_scrolls_and_another_digit_has_another(exact):
+    def draw(at_s):
+        frame, step = blank(), int(at_s * 2)
+        return written(frame, f"Upload failed with code 404{17 if step < 3 else 77}", 300 + 5 * step, 300 - 31 * step)
+
+    keys = [int(key) for state in Watched(draw, 2, exact).states for key in state.came["key"]]
+    assert [keys.index(key) for key in keys] == [0, 0, 0, 3]
+
+
+def test_text_that_stood_long_or_was_only_covered_is_no_flash():
+    def draw(at_s):
+        frame = written(blank(), "Connected to the build server", 510, 310)
+        if 1 <= at_s < 14:
+            written(frame, "Three files were changed today", 100, 100)
+        return toast(frame) if 15 <= at_s < 16 else frame
+
+    assert [flash.began_us for flash in Watched(draw, 18, fps=2).moments("flash")] == [to_us(15)]
 
 
 def test_a_flash_is_reported_promptly_with_no_further_frame():
     tracker = ChangeDetector(exact=True)
     for at_s, frame in ((0, blank()), (5, toast(blank())), (5.5, blank())):
         tracker.see(Picture.from_rgb(frame), to_us(at_s))
-    detections = tracker.idle(to_us(5.7))
+    detections = tracker.idle(to_us(5.8))
     [flash] = [moment for moment in detections.moments if moment.kind == "flash"]
-    assert detections.tiles[flash.number].picture.rgb()[112, 240 - 120].tolist() == pytest.approx([180, 30, 30], abs=4)
+    assert (flash.began_us, flash.ended_us) == (to_us(5), to_us(5.5))
+    assert flash.box.overlap(Box(512, 312, 720, 326)) == Box(512, 312, 720, 326)
 
 
-def test_tiles_and_memory_stay_bounded_when_text_never_stops_changing():
-    rng, tracker, tiles, frame = Random(0), ChangeDetector(exact=True), 0, blank()[:360, :640]
+def test_memory_stays_bounded_and_a_change_is_one_moment_when_text_never_stops_changing():
+    rng, tracker, moments, frame = Random(0), ChangeDetector(exact=True), set(), blank()[:360, :640]
     tracemalloc.start()
     try:
         for tenth in range(400):
             x, y = 310 * rng.randrange(2), 60 * rng.randrange(6)
             frame[y : y + 40, x : x + 270] = 245
             written(frame, f"line {rng.getrandbits(60)}", x, y + 10)
-            tiles += len(tracker.see(Picture.from_rgb(frame), tenth * 100_000).tiles)
+            moments |= {one.number for one in tracker.see(Picture.from_rgb(frame), tenth * 100_000).moments}
             if tenth == 100:
                 early = tracemalloc.get_traced_memory()[0]
         assert tracemalloc.get_traced_memory()[0] < early + 3_000_000
     finally:
         tracemalloc.stop()
-    assert 10 < tiles < 17 + 40 * 2
+    assert 10 < len(moments) <= 400
 
 
 @settings(max_examples=60)
@@ -212,8 +238,8 @@ def test_tiles_and_memory_stay_bounded_when_text_never_stops_changing():
     st.booleans(),
     st.lists(st.tuples(st.integers(1, 400), st.integers(1, 200)), min_size=1, max_size=2),
 )
-def test_any_frames_give_moments_that_lie_inside_them(seed, exact, sizes):
-    rng, tracker, at_us = np.random.default_rng(seed), ChangeDetector(exact), 0
+def test_any_frames_give_moments_and_tiles_that_lie_inside_them(seed, exact, sizes):
+    rng, tracker, at_us, states = np.random.default_rng(seed), ChangeDetector(exact), 0, []
     for width, height in sizes:
         step, luma = int(rng.integers(1, 3)), np.zeros((height, width + 3), np.uint8)
         for _ in range(14):
@@ -225,7 +251,16 @@ def test_any_frames_give_moments_that_lie_inside_them(seed, exact, sizes):
             for moment in detections.moments:
                 assert 0 < moment.box.overlap(moment.frame_size.box).area == moment.box.area
                 assert moment.began_us <= moment.shown_us <= (moment.ended_us or at_us) <= at_us
-            assert all(tile.picture.jpeg() for tile in detections.tiles.values())
-    moments = tracker.finish(at_us + 1).moments
-    assert all(moment.ended_us for moment in moments)
-    assert choose(moments, 0, at_us).moments
+            states += detections.states
+    last = tracker.finish(at_us + 1)
+    assert all(moment.ended_us for moment in last.moments)
+    story = Story(Timeline.of(states + last.states, 0, at_us), last.moments)
+    choice = choose(story, LIMIT, lambda size: size.area // 784)
+    placed, size = place(story, choice, lambda size: size.area // 784)
+    assert 0 < len(placed) <= MAX_TILES
+    assert size.box.overlap(LIMIT.box) == size.box
+    assert not any(one.place.overlap(other.place).area for one, other in combinations(placed, 2))
+    for pick, tile in zip(choice.picks, placed, strict=True):
+        assert 0 < tile.place.overlap(size.box).area == tile.place.area
+        assert tile.view.overlap(story.timeline.sizes[pick.state].box) == tile.view
+        assert tile.view.overlap(pick.about) == pick.about

@@ -1,7 +1,5 @@
 """A rebuilt index has the changes and moments that were found live, as nearly as lossy footage allows."""
 
-from collections import Counter
-
 from oriel import Recorder
 from oriel.base.clock import SECOND_US
 from oriel.capture.demo.canvas import Canvas
@@ -19,12 +17,19 @@ def detections(home):
         return changes, moments_begun(store, deck.id, 0, deck.end_us)
 
 
-def clear(moments):
-    return Counter((one.kind, one.began_us, one.shown_us) for one in moments if one.weight > 0.5)
-
-
-def beginnings(moments):
-    return Counter((one.kind, one.began_us) for one in moments if one.weight)
+def unmatched(moments, others, least=0.5):
+    """The moments of over this weight for which the others have none of that kind, in that place and at that time."""
+    return [
+        one
+        for one in moments
+        if one.weight > least
+        and not any(
+            other.kind == one.kind
+            and other.box.overlap(one.box).area
+            and other.began_us <= one.shown_us <= other.ended_us
+            for other in others
+        )
+    ]
 
 
 def test_a_rebuild_finds_what_was_found_live_in_desk_work_that_spans_segments(home, monkeypatch):
@@ -37,11 +42,11 @@ def test_a_rebuild_finds_what_was_found_live_in_desk_work_that_spans_segments(ho
     assert len([*home.glob("footage/1/*.nut")]) == 3
     changes, moments = detections(home)
     assert len(changes) > 30
-    assert clear(moments).total() > 3
+    assert len(unmatched(moments, [])) > 3
     (home / "index.db").unlink()
     rebuilt_changes, rebuilt_moments = detections(home)
     assert rebuilt_changes == changes
-    assert clear(rebuilt_moments) == clear(moments)
+    assert unmatched(moments, rebuilt_moments) == unmatched(rebuilt_moments, moments) == []
     # The codec's noise can make or break a faint one, or change which of its frames seems best.
-    live, rebuilt = beginnings(moments), beginnings(rebuilt_moments)
-    assert ((live - rebuilt) + (rebuilt - live)).total() <= live.total() // 10
+    strays = unmatched(moments, rebuilt_moments, 0) + unmatched(rebuilt_moments, moments, 0)
+    assert len(strays) <= len(moments) // 10

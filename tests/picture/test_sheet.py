@@ -1,59 +1,42 @@
-"""The layout of replay's picture."""
+"""The rows and the drawing of replay's picture."""
 
-from itertools import combinations
+from itertools import pairwise
 
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from oriel.base.geometry import Box, Size
 from oriel.picture.planes import Picture
-from oriel.picture.sheet import Sheet, SheetTile, tile_size, view_of
+from oriel.picture.sheet import LABEL_HEIGHT, LIMIT, Grid, Sheet, Tile
 
-SCREEN = Size(1920, 1080)
-
-
-def shot(about, frame_size=SCREEN, level=200):
-    view = view_of(about, frame_size)
-    pixels = np.full((*tile_size(view.size)[::-1], 3), level, np.uint8)
-    return SheetTile("t1 12.300 flash", Picture.from_rgb(pixels), view, about, frame_size)
+SCREEN = Size(640, 360)
 
 
-@st.composite
-def shots(draw):
-    size = Size(draw(st.integers(1, 8192)), draw(st.integers(1, 8192)))
-    size = draw(st.sampled_from([size, SCREEN, Size(1080, 1920)]))
-    x0, y0 = (draw(st.integers(0, side - 1)) for side in size)
-    return shot(Box(x0, y0, draw(st.integers(x0 + 1, size.width)), draw(st.integers(y0 + 1, size.height))), size)
+@given(st.lists(st.integers(154, 1540), min_size=1, max_size=8))
+def test_rows_keep_their_cells_in_order_and_none_is_too_long(cells):
+    grid = Grid.filling(LIMIT, 4)
+    rows = grid.broken(cells)
+    assert [index for row in rows for index in row] == list(range(len(cells)))
+    assert len(rows) == grid.rows_for(cells)
+    assert all(sum(cells[row.start : row.stop]) <= grid.row_length for row in rows)
 
 
-@settings(max_examples=60)
-@given(st.lists(shots(), min_size=1, max_size=9))
-def test_tiles_keep_their_subject_and_nothing_covers_them(shots):
-    sheet = Sheet(shots)
-    luma = sheet.draw().y
-    assert max(sheet.size) <= 1536
-    assert sheet.size.area <= 1536 * 864
-    assert not any(one.overlap(other).area for one, other in combinations(sheet.places, 2))
-    for one, view, place in zip(shots, sheet.views, sheet.places, strict=True):
-        assert view.overlap(one.about) == one.about
-        assert luma[place.slices].shape == place.size[::-1]
-        assert abs(luma[place.slices].astype(int) - 200).max() <= 1
+def test_rows_are_made_even():
+    assert [len(row) for row in Grid.filling(LIMIT, 4).broken([380] * 6)] == [3, 3]
 
 
-def test_a_long_message_keeps_its_size_in_a_full_sheet():
-    long = shot(Box(300, 500, 1250, 524))
-    sheet = Sheet([*[shot(SCREEN.box)] * 3, long, *[shot(Box(100, 100, 320, 130))] * 5])
-    assert sheet.places[3].size == sheet.views[3].size
+def test_a_grid_fills_its_sheet():
+    heights = [Grid.filling(LIMIT, rows).size(rows).height for rows in range(1, 6)]
+    assert all(LIMIT.height - 5 < height <= LIMIT.height for height in heights)
 
 
-def test_whole_frames_shrink_before_zoomed_text_does():
-    sheet = Sheet([shot(SCREEN.box), shot(Box(100, 100, 320, 130))] * 4, lambda size: size.area < 650_000)
-    assert sheet.size.area < 650_000
-    assert sheet.places[0].size.width < 480
-    assert sheet.places[1].size == sheet.views[1].size
-
-
-def test_fewer_shots_make_a_smaller_sheet():
-    areas = [Sheet([shot(SCREEN.box)] * count).size.area for count in (1, 2, 3, 6, 9)]
-    assert areas == sorted(set(areas))
+def test_a_line_that_is_cut_fades_and_a_whole_one_does_not():
+    pixels = np.full((*SCREEN[::-1], 3), 240, np.uint8)
+    for top, bottom in pairwise((100, 110, 140, 150)):
+        pixels[top:bottom, 50:600:3] = 0 if bottom - top == 10 else 240
+    view, place = Box(0, 80, 320, 180), Box.at(0, LABEL_HEIGHT, Size(320, 100))
+    sheet = Sheet(Size(320, 120))
+    sheet.add(Tile("t1", "1.000s", view, SCREEN, place, cut=[Box(50, 140, 600, 150)]), Picture.from_rgb(pixels))
+    tile = sheet.picture.y[place.slices]
+    assert (tile[20:30].min(), tile[60:70, 51:].min() > 190) == (0, True)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from tests.support.planted.reading import _engine
+from tests.support.planted.reading import engine
 
 
 class Line(NamedTuple):
@@ -20,7 +20,7 @@ class Line(NamedTuple):
 
 def legible(jpeg: bytes, answers: list[str]) -> list[bool]:
     """Whether OCR finds each answer, with at most a tenth of its letters and digits wrong. It may wrap."""
-    read = _engine()(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR))
+    read = engine()(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR))
     lines = [Line(_plain(text), *read.boxes[n].min(0), *read.boxes[n].max(0)) for n, text in enumerate(read.txts or ())]
     return [_found(_plain(answer), lines) for answer in answers]
 

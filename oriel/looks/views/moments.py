@@ -3,11 +3,10 @@
 from functools import reduce
 
 from oriel.base.geometry import MAX_SIDE, Box, Size
-from oriel.change.activity import CHAPTER_US, QUIET_US
-from oriel.change.moment import Moment, frame_signature, signature_of
+from oriel.change.moment import Moment
+from oriel.change.params import ABOUT_MARGIN, CHAPTER_US, QUIET_US
 from oriel.looks.context import Call
 from oriel.looks.select import ReplayRange
-from oriel.picture.sheet import view_of
 from oriel.store import timeline
 from oriel.store.audit import ShownFrame
 from oriel.store.moments import changes_after, moments_during
@@ -18,18 +17,13 @@ UNDER_WAY_WEIGHT = 0.15  # About that of any small change, which a look would st
 
 
 def moments_in(call: Call, span: ReplayRange, last: Frame) -> list[Moment]:
-    """With a scene for the range's end, even if that is too new or too old to be among them."""
-    moments = moments_during(call.store, span.deck.id, max(span.start_us, span.deck.start_us or 0), span.end_us)
-    scenes = [moment for moment in moments if moment.kind == "scene"]
-    if not any(scene.ended_us is None or scene.ended_us > last.at_us for scene in scenes):
-        picture = call.footage.picture(last)
-        began_us = min(last.at_us, max((scene.ended_us or 0 for scene in scenes), default=span.start_us))
-        box, size = picture.size.box, picture.size
-        moments.append(Moment(0, "scene", began_us, None, span.end_us, box, size, 1, frame_signature(picture)))
-    elif span.instant.is_now and span.deck.writer and span.end_us - last.at_us < 2 * QUIET_US:
-        told_us = max(moment.ended_us or moment.shown_us for moment in moments)
+    """As they stood at the range's end. One that is not in the index, as it is still changing, has the number 0."""
+    found = moments_during(call.store, span.deck.id, max(span.start_us, span.deck.start_us or 0), span.end_us)
+    moments = [moment.known_at(span.end_us) for moment in found]
+    if span.instant.is_now and span.deck.writer and span.end_us - last.at_us < 2 * QUIET_US:
+        told_us = max((moment.ended_us or moment.shown_us for moment in moments), default=0)
         moments += _under_way(call, last, max(span.start_us, told_us))
-    return [moment for moment in moments if span.part_of(moment).area]
+    return [moment for moment in moments if moment.kind == "scene" or span.part_of(moment).area]
 
 
 def _under_way(call: Call, last: Frame, after_us: int) -> list[Moment]:
@@ -39,8 +33,8 @@ def _under_way(call: Call, last: Frame, after_us: int) -> list[Moment]:
         return []
     picture, kind = call.footage.picture(last), changes[0].kind
     box = reduce(Box.union, (change.box for change in changes)).overlap(picture.size.box)
-    shown = last.at_us, box, picture.size, UNDER_WAY_WEIGHT, signature_of(picture, box)
-    return [Moment(0, "local" if kind == "local" else "motion", changes[-1].at_us, None, *shown)]
+    shown = last.at_us, box, picture.size, UNDER_WAY_WEIGHT
+    return [Moment(0, kind, changes[-1].at_us, None, *shown)]
 
 
 def place_name(box: Box, frame: Size) -> str:
@@ -54,5 +48,5 @@ def untiled_frame(call: Call, deck: Deck, moment: Moment, handle: str) -> ShownF
     """What the ref of a moment with no tile resolves to, unless its footage is gone."""
     if not (frame := timeline.frame_at(call.store, deck, moment.shown_us)):
         return None
-    view = view_of(moment.box, moment.frame_size)
+    view = moment.box.padded(ABOUT_MARGIN).overlap(moment.frame_size.box)
     return ShownFrame(deck.name, frame.at_us, frame.source, moment.frame_size, view, view, None, handle)

@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING
 from oriel.base.clock import stamp
 from oriel.base.errors import OrielError
 from oriel.base.geometry import MAX_SIDE, Box, Region, Size
-from oriel.change.moment import Change
-from oriel.change.select import latest_flash
+from oriel.change.moment import Change, latest_flash
 from oriel.looks.arguments import CropArguments
 from oriel.looks.context import Call
 from oriel.looks.draft import Draft, LazyImage
 from oriel.looks.fit import most_that_fit
 from oriel.looks.select import ReplayRange, shown_name, source_box
-from oriel.looks.views.moments import moments_in, untiled_frame
+from oriel.looks.views.moments import untiled_frame
 from oriel.looks.views.protocol import Comparison, Compose
 from oriel.looks.views.sheet import best_sheet
 from oriel.picture.layout import limited, pasted, side_by_side
@@ -103,7 +102,7 @@ class PictureView:
         return draft
 
     def replay(self, span: ReplayRange, last: Frame, compose: Compose) -> Draft:
-        listing, image = best_sheet(self.call, span, moments_in(self.call, span, last), compose)
+        listing, image = best_sheet(self.call, span, last, compose)
         return replace(compose(listing), image=image)
 
     def watch_notes(self, deck: Deck) -> list[str]:

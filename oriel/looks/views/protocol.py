@@ -27,7 +27,7 @@ class Comparison(NamedTuple):
 
 
 class ReplayEntry(NamedTuple):
-    """One moment of a replay. It gets a line, a ref and an item of the meta's `tiles`."""
+    """One moment of a replay. It gets a ref and an item of the meta's `tiles`."""
 
     at_us: int
     kind: str
@@ -36,6 +36,8 @@ class ReplayEntry(NamedTuple):
     box: Box
     shown: ShownFrame
     """What its ref resolves to."""
+    quotes: bool = False
+    """Its words quote text, so it has a line of its own even under a sheet."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class Listing:
     left_out: int
     notes: Sequence[str] = ()
     """On how they were chosen."""
+    labelled: bool = False
+    """A picture gives each one's time, so the text need not."""
 
 
 Compose = Callable[[Listing], Draft]

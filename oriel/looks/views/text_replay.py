@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from oriel.base.clock import to_seconds
 from oriel.change.moment import Moment
-from oriel.change.select import choose
 from oriel.looks.context import Call
 from oriel.looks.draft import Draft
 from oriel.looks.fit import most_that_fit
@@ -25,7 +24,8 @@ from oriel.store.timeline import Frame
 MOST_MOMENTS = 40
 # How many of its lines a moment gets for each one of a scene's. What has gone can be had no other way.
 SHARES = {"flash": 8, "local": 3, "motion": 1, "scene": 1}
-UNSELECTED = 0.1  # Of that, for a moment that would get no tile.
+SELECTED, UNSELECTED = 12, 0.1  # So many moments get that share, and the rest this part of it.
+SCENE_WORTH = 0.7  # Beside a clear message.
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ _Item = tuple[int, int]
 
 
 def text_timeline(call: Call, span: ReplayRange, last: Frame, compose: Compose) -> Draft:
-    moments = moments_in(call, span, last)
+    moments = _with_last_scene(call, span, last, moments_in(call, span, last))
     read = _read_best(call, span, moments)
     items = _ranked_items(read)
 
@@ -68,7 +68,7 @@ def captioned_sheet(call: Call, span: ReplayRange, last: Frame, compose: Compose
         draft = compose(listing)
         return replace(draft, notes=[*draft.notes, "text left out; mode=text has more"])
 
-    listing, image = best_sheet(call, span, moments_in(call, span, last), with_note)
+    listing, image = best_sheet(call, span, last, with_note)
     read, summary = _read_tiles(call, span.deck, listing.entries), compose(listing).summary
     items = [item for item in _ranked_items(read) if read[item[0]].lines != []]
 
@@ -81,9 +81,22 @@ def captioned_sheet(call: Call, span: ReplayRange, last: Frame, compose: Compose
     return draft_of(most_that_fit(call, draft_of, len(items)))
 
 
+def _with_last_scene(call: Call, span: ReplayRange, last: Frame, moments: list[Moment]) -> list[Moment]:
+    """Less what came before the range, and with a scene for its end if that is too new or too old to be there."""
+    moments = [one for one in moments if one.kind in ("scene", "flash") or one.shown_us >= span.start_us]
+    if any(one.kind == "scene" and (one.ended_us is None or one.ended_us > last.at_us) for one in moments):
+        return moments
+    size = call.footage.picture(last).size
+    return [*moments, Moment(0, "scene", min(last.at_us, span.start_us), None, span.end_us, size.box, size, 1)]
+
+
+def _worth(moment: Moment) -> float:
+    return SCENE_WORTH if moment.kind == "scene" else moment.weight
+
+
 def _read_best(call: Call, span: ReplayRange, moments: list[Moment]) -> list[_ReadMoment]:
     """In time order. Flashes are read first, the best of them first, and then the rest as they came."""
-    selected = {moment.number for moment in choose(moments, span.start_us, span.end_us).moments}
+    selected = {moment.number for moment in sorted(moments, key=_worth, reverse=True)[:SELECTED]}
 
     def share(moment: Moment) -> float:
         return SHARES[moment.kind] * (1 if moment.number in selected else UNSELECTED * min(1, moment.weight))
@@ -163,11 +176,11 @@ def _ranked_items(read: Sequence[_ReadMoment]) -> list[_Item]:
 def _quoting(one: _ReadMoment, number: int, chosen: set[_Item]) -> ReplayEntry:
     """The moment's entry, with those of its lines that were chosen."""
     if one.lines is None:
-        return one.entry._replace(words=f"{one.entry.words}: unread")
+        return one.entry._replace(words=f"{one.entry.words}: unread", quotes=True)
     told = [quoted_line(line.text, line.doubtful) for index, line in enumerate(one.lines) if (number, index) in chosen]
     if more := len(one.lines) - len(told):
         told.append(f"+{more}")
-    return one.entry._replace(words=f"{one.entry.words}: {' '.join(told)}") if told else one.entry
+    return one.entry._replace(words=f"{one.entry.words}: {' '.join(told)}", quotes=True) if told else one.entry
 
 
 def _notes(read: Sequence[_ReadMoment], told: Sequence[int], chosen: set[_Item]) -> list[str]:

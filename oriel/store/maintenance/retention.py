@@ -4,13 +4,11 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from oriel.base import clock
 from oriel.store import locks
 from oriel.store.maintenance.salvage import discard_if_empty, discard_segment
 from oriel.store.sessions import BRIEF_US, kept_sessions, session_exists
 from oriel.store.store import Store
 
-TILES_US = 3600 * clock.SECOND_US
 ROW_BYTES = 160  # Of index for each frame, with its changes.
 SEGMENTS_IN_LIMIT = 16
 """A recorder keeps each segment, and what it writes between two checks, to this fraction of the limit."""
@@ -73,14 +71,8 @@ def expire(store: Store) -> None:
 def roll_over(store: Store, limit_bytes: int | None, limit_stands: Callable[[], bool] = lambda: True) -> None:
     """With no limit, only by age. `limit_stands` is asked before each removal, since the user may be editing it."""
     expire(store)
-    kept, now_us = _kept(store), store.clock.wall_us()
+    kept = _kept(store)
     closed = f"SELECT segments.id, session, {_BYTES} FROM {_FOOTAGE} WHERE {_ROLLING} AND state = 'closed'"
-    store._index.run(
-        """DELETE FROM tiles WHERE moment IN (SELECT moment FROM tiles JOIN moments ON moments.id = moment
-        JOIN decks ON decks.id = deck JOIN sessions ON sessions.id = session
-        WHERE sessions.kind = 'recorded' AND started_us + shown_us < ?)""",
-        now_us - TILES_US,
-    )
     # Short of the limit by what may be written before the next check.
     while limit_bytes and (excess := _rolling_bytes(store, kept) - limit_bytes * (1 - 2 / SEGMENTS_IN_LIMIT)) > 0:
         if not (oldest := store._index.rows(f"{closed} ORDER BY {_OLDEST_FIRST} LIMIT 256", kept)):
@@ -113,12 +105,9 @@ def _roll(store: Store, segment: int, session: int) -> None:
 
 def _rolling_bytes(store: Store, kept: str) -> int:
     footage = store._index.value(f"SELECT total({_BYTES}) FROM {_FOOTAGE} WHERE {_ROLLING}", kept)
-    detections = store._index.value(
-        f"""SELECT total({ROW_BYTES} + length(signature) + coalesce(length(jpeg), 0))
-        FROM sessions JOIN decks ON session = sessions.id JOIN moments ON deck = decks.id
-        LEFT JOIN tiles ON moment = moments.id WHERE {_ROLLING}""",
-        kept,
-    )
+    sql = f"""SELECT count(*) FROM sessions JOIN decks ON session = sessions.id JOIN moments ON deck = decks.id
+        WHERE {_ROLLING}"""
+    detections = ROW_BYTES * store._index.value(sql, kept)
     sql = f"SELECT total(text_bytes) FROM sessions JOIN decks ON session = sessions.id WHERE {_ROLLING}"
     return int(footage + detections + store._index.value(sql, kept))
 

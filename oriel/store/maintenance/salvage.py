@@ -40,7 +40,10 @@ def discard_segment(store: Store, segment: int) -> None:
 
 def discard_detections(store: Store, deck: int, start_us: int, end_us: int) -> None:
     """Remove all that was read from the frames of a stretch."""
+    from oriel.store.states import discard_states  # It loads NumPy, which opening a store must not.
+
     with store.transaction():
+        discard_states(store, deck, start_us, end_us)
         for table, column in (("moments", "shown_us"), ("changes", "at_us"), ("drops", "at_us"), ("pages", "at_us")):
             store._index.run(
                 f"DELETE FROM {table} WHERE deck = ? AND {column} >= ? AND {column} < ?", deck, start_us, end_us

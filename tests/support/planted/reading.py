@@ -10,7 +10,7 @@ import numpy as np
 
 
 @cache
-def _engine():
+def engine():
     from rapidocr import RapidOCR
 
     return RapidOCR(
@@ -18,6 +18,7 @@ def _engine():
             "Global.use_cls": False,
             "Global.use_vertical_padding": False,
             "Global.log_level": "error",
+            "Rec.rec_batch_num": 1,
             "Det.limit_type": "max",
             "Det.limit_side_len": 1920,
             "EngineConfig.onnxruntime.intra_op_num_threads": 1,
@@ -28,7 +29,7 @@ def _engine():
 
 def codes_in(jpeg: bytes) -> set[str]:
     """Every run of five digits that OCR finds."""
-    lines = _engine()(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)).txts or ()
+    lines = engine()(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)).txts or ()
     return {code for line in lines for code in re.findall(r"(?=(\d{5}))", line.replace(" ", ""))}
 
 
