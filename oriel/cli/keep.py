@@ -31,6 +31,8 @@ def run(options: Namespace) -> None:
             set_looks_kept(store, options.look, kept=not options.undo)
             what = f"The picture of look {', '.join(map(str, options.look))}"
     print(f"{what} is {'no longer kept' if options.undo else KEPT}.")
+    if options.look is None and not options.undo:
+        print("Backup tools are asked to skip footage. `oriel export` makes a copy that they will take.")
 
 
 def _parse_ids(text: str) -> list[int]:
