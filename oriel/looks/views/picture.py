@@ -102,6 +102,10 @@ class PictureView:
         return draft
 
     def replay(self, span: ReplayRange, last: Frame, compose: Compose) -> Draft:
+        return self.storyboard(span, last, compose)
+
+    def storyboard(self, span: ReplayRange, last: Frame, compose: Compose) -> Draft:
+        """The moments that tell the most of a range."""
         listing, image = best_sheet(self.call, span, last, compose)
         return replace(compose(listing), image=image)
 
