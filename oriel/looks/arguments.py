@@ -120,6 +120,12 @@ def _seconds_up_to(most: int) -> Callable[[object, ValidationInfo], float]:
     return parse
 
 
+def _length(value: object) -> float:
+    if (seconds := seconds_in(str(value))) is None:
+        raise OrielError(f"seconds={quoted(str(value))} is not a length of time. Give seconds, like 20, 600 or 1:30.")
+    return seconds
+
+
 def _mode(value: object) -> str:
     mode = str(value).strip().lower().replace("image", "picture")
     if mode not in get_args(Mode):
@@ -138,6 +144,7 @@ At = Annotated[When | None, PlainValidator(parse_when)]
 SessionName = Annotated[int | str | None, PlainValidator(parse_session)]
 Where = Annotated[Region | None, PlainValidator(parse_region)]
 Handle = Annotated[Ref | None, PlainValidator(parse_ref)]
+Length = Annotated[float | None, PlainValidator(_length)]
 Wait = Annotated[float, PlainValidator(_seconds_up_to(50))]
 
 _AT = "47.3 or 1:07.5 into the session, -5 back from now, or ISO date-time"
@@ -203,8 +210,9 @@ class LookArguments(ImageArguments):
 class ReplayArguments(ImageArguments):
     """What `replay` takes."""
 
-    seconds: Annotated[float, PlainValidator(_seconds_up_to(120))] = _argument("number", "default 20, at most 120", 20)
+    seconds: Length = _argument("number", "any; default 20, or all of a file")
     at: At = _argument("string", "end of the window, as in frame; default now")
+    ref: Handle = _argument("string", "a tile to zoom in on")
     session: SessionName = _argument("string", _SESSION)
     deck: Names = _argument("string", default=())
     box: Where = _argument("string", "only changes here count, as in look")

@@ -1,6 +1,7 @@
 """One call: the store as the caller may see it, its budget and mode, and its deadlines."""
 
 import threading
+from collections.abc import Container
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -37,6 +38,8 @@ class Call:
     began_us: int = 0
     """On the steady clock, if the call is timed."""
     grants: Grants = field(default_factory=Grants)
+    given: Container[int] = ()
+    """The looks that the caller's connection has been given."""
 
     @cached_property
     def look_id(self) -> int:

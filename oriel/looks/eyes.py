@@ -135,14 +135,17 @@ class Eyes:
         cancelled: threading.Event | None = None,
         grants: Grants | None = None,
         vendor: str | None = None,
+        given: Container[int] = (),
     ) -> Answer:
         """Call an action by name, as a model's tool call gives it. Setting `cancelled` ends a wait.
 
         `grants` has the paths that the user opened to this client, and `vendor` its profile for when none is set.
+        `given` has the looks that it was given, whose pictures `replay` does not send again at once.
         """
         if action not in ACTIONS:
             raise OrielError(f"There is no tool {quoted(action)}. Use one of: {', '.join(ACTIONS)}.")
-        return self._answer(action, ACTIONS[action], DRAFTERS[action], arguments, client, cancelled, grants, vendor)
+        terms, drafter = ACTIONS[action], DRAFTERS[action]
+        return self._answer(action, terms, drafter, arguments, client, cancelled, grants, vendor, given)
 
     def _answer(
         self,
@@ -154,6 +157,7 @@ class Eyes:
         cancelled: threading.Event | None = None,
         grants: Grants | None = None,
         vendor: str | None = None,
+        given: Container[int] = (),
     ) -> Answer:
         request = Request(_client_name(client or self._client), arguments, self._store.clock.wall_us())
         parsed, ceiling = terms.arguments.parse(arguments), terms.ceiling
@@ -171,6 +175,7 @@ class Eyes:
             timed=cancelled is not None,
             began_us=self._store.clock.steady_us(),
             grants=grants or Grants(),
+            given=given,
         )
         with storage_errors(self._store.home):
             return deliver(call, drafter(call, parsed), request)

@@ -6,6 +6,7 @@ import logging
 import os
 import re
 import threading
+from collections.abc import Container
 from typing import TYPE_CHECKING, Any
 
 import mcp_types as types
@@ -58,7 +59,7 @@ def build_server(workers: Workers, *, holds_token: bool = False) -> Server[Any]:
         context: Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
         try:
-            answer = await _answer(workers, consent, context, params)
+            answer = await _answer(workers, consent, context, params, given or ())
         except InputRequired as question:
             return question.result
         except OrielError as error:
@@ -100,7 +101,11 @@ def build_server(workers: Workers, *, holds_token: bool = False) -> Server[Any]:
 
 
 async def _answer(
-    workers: Workers, consent: Consent | None, context: Context, params: types.CallToolRequestParams
+    workers: Workers,
+    consent: Consent | None,
+    context: Context,
+    params: types.CallToolRequestParams,
+    given: Container[int],
 ) -> "Answer":
     client, arguments, cancelled = _client_name(context), params.arguments or {}, threading.Event()
     vendor = _vendor_of(client) if consent else None
@@ -108,7 +113,7 @@ async def _answer(
     async def ask(grants: Grants | None = None) -> "Answer":
         return await workers.run(
             lambda eyes: eyes.ask(
-                params.name, arguments, client=client, cancelled=cancelled, grants=grants, vendor=vendor
+                params.name, arguments, client=client, cancelled=cancelled, grants=grants, vendor=vendor, given=given
             )
         )
 

@@ -76,7 +76,7 @@ BAD_CALLS = [
     ("crop", {"box": "1,2,30,40"}, "native:1,2,30,40"),
     ("crop", {"box": "native:900,900,990,990"}, "outside the 320x180"),
     ("crop", {"ref": 1, "box": [900, 900, 990, 990]}, "outside the picture.*0,0,320,180"),
-    ("replay", {"seconds": 121}, "121.*120"),
+    ("replay", {"seconds": "long"}, "not a length of time"),
     ("play_look", {}, "no tool"),
 ]
 

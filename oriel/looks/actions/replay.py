@@ -24,7 +24,7 @@ NAMED_DECKS, NAMED_FLASHES = 2, 4
 
 def replay(call: Call, arguments: ReplayArguments) -> Draft:
     instant = select_instant(call, import_if_path(call, arguments.session), arguments.at)
-    span = select_range(call, instant, arguments.deck, arguments.seconds, arguments.box)
+    span = select_range(call, instant, arguments.deck, arguments.seconds or 20, arguments.box)
     detect_moments(call, span.deck, span.start_us, span.end_us)
     last = select_frame(call, span.deck, span.end_us)
     return view_for(call, last.source).replay(span, last, partial(_compose, call, _header(call, span)))
