@@ -33,9 +33,9 @@ QUALITY = 88  # Its text is small.
 
 def best_sheet(call: Call, span: ReplayRange, last: Frame, compose: Compose) -> tuple[Listing, LazyImage]:
     """The sheet that tells the most within the budget; or, if no picture fits, the most lines."""
-    story, price = _story(call, span, last), call.pricing.image_tokens
+    story, price = story_of(call, span, last), call.pricing.image_tokens
     draft = compose(Listing([], 0))
-    size = _largest_sheet(call, draft, LIMIT)
+    size = largest_sheet(call, draft, LIMIT)
     while size:
         choice = choose(story, size, price)
         listing, image = _sheet(call, span, story, choice)
@@ -43,7 +43,7 @@ def best_sheet(call: Call, span: ReplayRange, last: Frame, compose: Compose) -> 
         if fits(call, draft := compose(listing), image.size):
             trace(story, choice)
             return listing, image
-        size = _largest_sheet(call, draft, size.scaled(0.97))
+        size = largest_sheet(call, draft, size.scaled(0.97))
 
     def listed(count: int) -> tuple[Listing, LazyImage]:
         listing, image = _sheet(call, span, story, choose(story, LIMIT, price, count))
@@ -56,13 +56,13 @@ def best_sheet(call: Call, span: ReplayRange, last: Frame, compose: Compose) -> 
     return listed(most_that_fit(call, draft_of, MAX_TILES, fewest=1))
 
 
-def _largest_sheet(call: Call, draft: Draft, most: Size) -> Size | None:
+def largest_sheet(call: Call, draft: Draft, most: Size) -> Size | None:
     if call.mode == "text" or not fits(call, draft, SMALLEST_SHEET) or most.width < SMALLEST_SHEET.width:
         return None
     return next((size for size in call.pricing.sizes_within(most, call.budget) if fits(call, draft, size)), None)
 
 
-def _story(call: Call, span: ReplayRange, last: Frame) -> Story:
+def story_of(call: Call, span: ReplayRange, last: Frame) -> Story:
     start_us = _first_footage_us(call, span)
     states = states_during(call.store, span.deck.id, start_us, span.end_us)
     moments = moments_in(call, span, last)
