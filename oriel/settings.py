@@ -85,6 +85,8 @@ def _explained(parse: Callable[[object], Value]) -> Callable[[object], Value]:
 def _mask(value: object) -> Region:
     """A mask is about no picture but the source's, so plain numbers are source pixels."""
     region = _explained(parse_region)(value)
+    if region.is_on_desktop:
+        raise ValueError("a mask is a fixed box; to hide a window, put its title or program under [exclude]")
     return Region(region.edges, "native") if region.unit == "picture" else region
 
 

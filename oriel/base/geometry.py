@@ -11,6 +11,16 @@ from oriel.base.text import quoted
 MAX_SIDE = 8192
 
 
+class Point(NamedTuple):
+    """A pixel, or a place on a desktop."""
+
+    x: int
+    y: int
+
+    def __str__(self) -> str:
+        return f"{self.x},{self.y}"
+
+
 class Size(NamedTuple):
     width: int
     height: int
@@ -76,6 +86,21 @@ class Box(NamedTuple):
         """Rows and columns, to index an array with."""
         return slice(self.y0, self.y1), slice(self.x0, self.x1)
 
+    @property
+    def centre(self) -> Point:
+        return Point((self.x0 + self.x1) // 2, (self.y0 + self.y1) // 2)
+
+    def holds(self, point: Point) -> bool:
+        return self.x0 <= point.x < self.x1 and self.y0 <= point.y < self.y1
+
+    def without(self, other: "Box") -> list["Box"]:
+        """The parts that `other` leaves bare."""
+        if not (cut := self.overlap(other)).area:
+            return [self]
+        above, below = self._replace(y1=cut.y0), self._replace(y0=cut.y1)
+        left, right = cut._replace(x0=self.x0, x1=cut.x0), cut._replace(x0=cut.x1, x1=self.x1)
+        return [part for part in (above, below, left, right) if part.area]
+
     def overlap(self, other: "Box") -> "Box":
         """What both boxes cover; its area is 0 if they are apart."""
         x0, y0 = max(self.x0, other.x0), max(self.y0, other.y0)
@@ -105,15 +130,27 @@ _CORNERS = ",".join(f"{name}[:=]([^,]+)" for name in ("x0", "y0", "x1", "y1"))
 
 @dataclass(frozen=True)
 class Region:
+    """A box as it was written. The pointer and windows have no edges until they are looked up at some time."""
+
     edges: tuple[float, float, float, float]
-    unit: Literal["picture", "percent", "native"]
+    unit: Literal["picture", "percent", "native", "pointer", "window"]
+    title: str = ""
+    """Of a window other than the front one."""
+
+    @property
+    def is_on_desktop(self) -> bool:
+        return self.unit in ("pointer", "window")
 
     def __str__(self) -> str:
+        if self.is_on_desktop:
+            return f"window:{quoted(self.title)}" if self.title else self.unit
         edges = ",".join(f"{edge:g}{'%' * (self.unit == 'percent')}" for edge in self.edges)
         return f"native:{edges}" if self.unit == "native" else edges
 
     def box(self, whole: Box) -> Box:
         """In pixels; percentages are of `whole`."""
+        if self.is_on_desktop:
+            raise OrielError(f"box={self} moves about, and this needs a fixed box. Give native: or percentages.")
         if self.unit != "percent":
             return Box.covering(*self.edges)
         x0, y0, x1, y1 = (edge / 100 for edge in self.edges)
@@ -123,7 +160,7 @@ class Region:
 
 def parse_region(value: object) -> Region:
     text = str(value).strip().strip("\"'").lower()
-    if named := _named_region(text):
+    if named := _on_desktop(text) or _named_region(text):
         return named
     native, bare = text.startswith("native"), text.removeprefix("native").lstrip(": ")
     # Only corners in this order: x,y,width,height would be another box.
@@ -135,7 +172,7 @@ def parse_region(value: object) -> Region:
     if len(parts) != 4 or len(percent) > 1 or not all(re.fullmatch(_NUMBER, number) for number in numbers):
         raise OrielError(
             f"box={quoted(text)} is not a box. Give x0,y0,x1,y1 in the pixels of a ref's picture, as percentages "
-            "(50%,0%,100%,25%) or as native:x0,y0,x1,y1, or a name like top-left."
+            "(50%,0%,100%,25%) or as native:x0,y0,x1,y1, a name like top-left, pointer, window or window:TITLE."
         )
     x0, y0, x1, y1 = (float(number) for number in numbers)
     region = Region((x0, y0, x1, y1), "percent" if percent == {True} else "native" if native else "picture")
@@ -144,6 +181,13 @@ def parse_region(value: object) -> Region:
     if x1 <= x0 or y1 <= y0:
         raise OrielError(f"box={region} is empty. Give two corners, x0,y0,x1,y1, with x1 above x0 and y1 above y0.")
     return region
+
+
+def _on_desktop(text: str) -> Region | None:
+    if text in ("pointer", "cursor", "mouse"):
+        return Region((0, 0, 0, 0), "pointer")
+    found = re.fullmatch(r"(?:(?:front|active)[-_ ])?window(?: ?[:=](.*))?", text, re.DOTALL)
+    return Region((0, 0, 0, 0), "window", " ".join((found[1] or "").strip(" \"'").split())) if found else None
 
 
 def _named_region(text: str) -> Region | None:

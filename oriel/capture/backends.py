@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Literal
 
 from oriel.base.errors import OrielError
-from oriel.capture.desktop import Listed, Monitor, WindowChoice
+from oriel.capture.desktop import Monitor, WindowChoice
 from oriel.capture.polled import Desktop, PolledScreen, PolledWindow
-from oriel.capture.source import Source, SourceUnavailable, Window
+from oriel.capture.source import Listed, Source, SourceUnavailable, Window
 from oriel.capture.spec import SourceSpec
 
 DesktopKind = Literal["X11", "Wayland", "macOS", "Windows"]

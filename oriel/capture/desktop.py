@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from oriel.base.clock import SECOND_US, steady_us
-from oriel.base.geometry import Box, Size
-from oriel.capture.source import SourceUnavailable, Window, joined
+from oriel.base.desktop import Click
+from oriel.base.geometry import Box, Point, Size
+from oriel.capture.source import Listed, SourceUnavailable, Window, joined
 
 LINGER_US = SECOND_US // 2  # A window's pixels may stay on the screen a little after it has gone.
 
@@ -17,17 +18,6 @@ class Monitor(NamedTuple):
     box: Box
     """Its place on the desktop."""
     primary: bool
-
-
-class Listed(NamedTuple):
-    """A window as its desktop lists it."""
-
-    window: Window
-    ordinary: bool
-    """Whether a user would call it a window, unlike a menu, a tip, a bar or one that its program has put away."""
-    owner: int = 0
-    shown: bool = True
-    """It is not while minimised or on another workspace."""
 
 
 def numbered(monitors: Sequence[Monitor]) -> list[Monitor]:
@@ -101,6 +91,11 @@ def _identity(window: Window) -> tuple[int, int, str]:
 
 def hidden_window(wanted: str) -> SourceUnavailable:
     return SourceUnavailable(f"The window {wanted!r} was closed or hidden. Open or restore it.")
+
+
+def outside(clicks: Sequence[Click], covers: Sequence[Box]) -> list[Click]:
+    """Those that missed the windows which lay over a recorded one before them. A click may close what it hits."""
+    return [click for click in clicks if not any(box.holds(Point(click.x, click.y)) for box in covers)]
 
 
 class RecentWindows:

@@ -32,6 +32,7 @@ class _Watch:
     until_us: int
     top: Pixels | None = None
     """What was last looked at, once anything has been drawn."""
+    first: bool = True
 
 
 class Toolbars:
@@ -48,11 +49,16 @@ class Toolbars:
     def is_due(self, handle: int, area: int) -> bool:
         watch = self._watches.get(handle)
         if watch is None or area != watch.area:
-            watch = self._watches[handle] = _Watch(area, steady_us() + BLANK_US)
+            watch = self._watches[handle] = _Watch(area, steady_us() + BLANK_US, first=not watch or watch.first)
         if steady_us() < watch.until_us:
             return True
-        watch.top = None
+        watch.top, watch.first = None, False
         return False
+
+    def unexamined(self) -> frozenset[int]:
+        """The windows whose first watch is not over."""
+        now_us = steady_us()
+        return frozenset(handle for handle, watch in self._watches.items() if watch.first and now_us < watch.until_us)
 
     def is_incognito(self, handle: int, pixels: Pixels) -> bool:
         """Look at the BGRA pixels of a window that is due, or at least their first `TOOLBAR_ROWS` rows."""

@@ -1,5 +1,6 @@
 """The macOS desktop, through Quartz. Boxes are in points, and grabs in Retina pixels."""
 
+import math
 import os
 from typing import Any
 
@@ -7,12 +8,18 @@ import numpy as np
 import Quartz
 from objc import autorelease_pool  # type: ignore[import-not-found, import-untyped, unused-ignore]
 
-from oriel.base.geometry import Box
-from oriel.capture.desktop import Listed, Monitor
-from oriel.capture.source import SourceUnavailable, Window
+from oriel.base.desktop import Button
+from oriel.base.geometry import Box, Point
+from oriel.capture.desktop import Monitor
+from oriel.capture.source import Listed, SourceUnavailable, Window
 from oriel.picture.planes import Pixels
 
 _MOST_MONITORS = 32
+_PRESSES: dict[Button, int] = {
+    "left": Quartz.kCGEventLeftMouseDown,
+    "middle": Quartz.kCGEventOtherMouseDown,
+    "right": Quartz.kCGEventRightMouseDown,
+}
 
 
 class MacDesktop:
@@ -25,6 +32,7 @@ class MacDesktop:
                 "macOS has not allowed screen recording, and would show only the wallpaper. Allow your terminal in "
                 "System Settings > Privacy & Security > Screen Recording, then quit and reopen it."
             )
+        self._counts = _press_counts()
 
     def monitors(self) -> list[Monitor]:
         _, displays, _ = Quartz.CGGetActiveDisplayList(_MOST_MONITORS, None, None)
@@ -43,6 +51,21 @@ class MacDesktop:
             infos = reversed(_window_infos(Quartz.kCGWindowListOptionAll))
             return [_listed(info)._replace(shown=bool(info.get("kCGWindowIsOnscreen"))) for info in infos]
 
+    def active(self, listing: dict[int, Listed]) -> int:
+        return next((handle for handle in reversed(listing) if listing[handle].ordinary), 0)
+
+    def place_of(self, window: Window) -> Box:
+        return window.box
+
+    def pointer(self) -> Point:
+        with autorelease_pool():
+            x, y = Quartz.CGEventGetLocation(Quartz.CGEventCreate(None))
+        return Point(math.floor(x), math.floor(y))
+
+    def presses(self) -> list[Button]:
+        before, self._counts = self._counts, _press_counts()
+        return [button for button, count in self._counts.items() if count != before[button]]
+
     def grab_screen(self, box: Box) -> Pixels:
         place = Quartz.CGRectMake(box.x0, box.y0, *box.size)
         return _grab(place, Quartz.kCGWindowListOptionOnScreenOnly, Quartz.kCGNullWindowID, 0)
@@ -53,6 +76,12 @@ class MacDesktop:
 
     def close(self) -> None:
         pass
+
+
+def _press_counts() -> dict[Button, int]:
+    """The system's own counters, which need no event tap and so no permission to watch input."""
+    session = Quartz.kCGEventSourceStateCombinedSessionState
+    return {button: Quartz.CGEventSourceCounterForEventType(session, kind) for button, kind in _PRESSES.items()}
 
 
 def _may_record() -> bool:

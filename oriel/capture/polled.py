@@ -2,15 +2,17 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from itertools import dropwhile
 from pathlib import Path
 from typing import Protocol
 
 from oriel.base.clock import SECOND_US, steady_us
-from oriel.base.geometry import Box, Size
+from oriel.base.desktop import Button, Click
+from oriel.base.geometry import Box, Point, Size
 from oriel.capture.browsers import is_browser, is_chromium, shows_private_start_page
-from oriel.capture.desktop import Listed, Monitor, RecentWindows, WindowChoice, choose_monitor, hidden_window
+from oriel.capture.desktop import Monitor, RecentWindows, WindowChoice, choose_monitor, hidden_window, outside
 from oriel.capture.incognito import Toolbars
-from oriel.capture.source import Grab, Pacer, SourceUnavailable, Window
+from oriel.capture.source import DesktopReading, Grab, Listed, Pacer, SourceUnavailable, Window
 from oriel.picture.planes import Pixels
 
 
@@ -24,6 +26,17 @@ class Desktop(Protocol):
 
     def all_windows(self) -> list[Listed]:
         """Every window that exists, on show or not, bottom to top."""
+
+    def active(self, listing: dict[int, Listed]) -> int:
+        """The id of the window with the focus, or 0."""
+
+    def place_of(self, window: Window) -> Box:
+        """The part of the desktop that a grab of this window shows."""
+
+    def pointer(self) -> Point | None: ...
+
+    def presses(self) -> list[Button]:
+        """The mouse buttons that have gone down since the last call."""
 
     def grab_screen(self, box: Box) -> Pixels: ...
 
@@ -47,6 +60,7 @@ class PolledScreen:
     def read(self) -> Grab:
         self._pacer.wait()
         began_us = steady_us()
+        pointer, clicks = _pointing(self._desktop)
         before = self._desktop.windows()
         pixels = self._desktop.grab_screen(self._area)
         after = self._desktop.windows()
@@ -57,7 +71,9 @@ class PolledScreen:
         self._recent.see([window for handle in before for window in _entries(before, handle, after)])
         self._recent.see([window for handle in after for window in _entries(after, handle, after)])
         self._recent.settle(began_us)
-        return Grab(pixels)
+        windows = [each for each in after.values() if each.ordinary]  # Some of the rest are clear, and cover all.
+        active, unexamined = self._desktop.active(after), self._private.unexamined()
+        return Grab(pixels, desktop=DesktopReading(self._area, windows, active, unexamined, pointer, clicks))
 
     def windows(self) -> list[Window]:
         return self._recent.windows
@@ -86,10 +102,13 @@ class PolledWindow:
         self._private = PrivateWindows(desktop, state_dir)
         self._size = _size_of(desktop.grab_window(self._handle))
         self._recent = RecentWindows(self._size.box)
+        self._covers: list[Box] = []
 
     def read(self) -> Grab:
         self._pacer.wait()
         began_us = steady_us()
+        pointer, clicks = _pointing(self._desktop)
+        clicks = outside(clicks, self._covers)
         self._see_names(self._desktop.windows())
         pixels = self._desktop.grab_window(self._handle)
         after = self._desktop.windows()
@@ -98,7 +117,14 @@ class PolledWindow:
         if _size_of(pixels) != self._size:
             raise SourceUnavailable(f"The window {self._title!r} has changed size, and is now {_size_of(pixels)}.")
         self._recent.settle(began_us)
-        return Grab(pixels)
+        own, *higher = dropwhile(lambda each: each.window.id != self._handle, self._private.marked(after).values())
+        self._covers = [each.window.box for each in higher if each.ordinary]
+        area, active = self._desktop.place_of(own.window), self._desktop.active(after)
+        if not area.area:
+            raise hidden_window(self._title)
+        windows = [Listed(replace(own.window, box=area), ordinary=True)]
+        desktop = DesktopReading(area, windows, active, self._private.unexamined(), pointer, clicks, self._covers)
+        return Grab(pixels, desktop=desktop)
 
     def windows(self) -> list[Window]:
         return self._recent.windows
@@ -147,6 +173,9 @@ class PrivateWindows:
                     if self._toolbars.is_incognito(handle, self._desktop.grab_window(handle)):
                         self._remember(window)
 
+    def unexamined(self) -> frozenset[int]:
+        return self._toolbars.unexamined()
+
     def _is_private(self, window: Window) -> bool:
         if shows_private_start_page(window.title, window.program):
             self._remember(window)
@@ -166,6 +195,12 @@ class PrivateWindows:
             if self._folder:
                 for name in closed:
                     (self._folder / name).unlink(missing_ok=True)
+
+
+def _pointing(desktop: Desktop) -> tuple[Point | None, list[Click]]:
+    """A click is placed where the pointer is at the next tick."""
+    pointer, presses = desktop.pointer(), desktop.presses()
+    return pointer, [Click(steady_us(), *pointer, button) for button in presses] if pointer else []
 
 
 def _key(window: Window) -> str:

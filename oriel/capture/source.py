@@ -2,13 +2,15 @@
 
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import reduce
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from oriel.base.clock import SECOND_US, steady_us
+from oriel.base.desktop import Click
 from oriel.base.errors import OrielError
-from oriel.base.geometry import Box
+from oriel.base.geometry import Box, Point
 from oriel.capture.spec import SourceKind as SourceKind
 from oriel.picture.payload import FramePayload
 from oriel.picture.planes import Picture, Pixels
@@ -39,6 +41,35 @@ class Window:
     """Whether it is known to be a browser's private window, whatever its title is now."""
 
 
+class Listed(NamedTuple):
+    """A window as its desktop lists it."""
+
+    window: Window
+    ordinary: bool
+    """Whether a user would call it a window, unlike a menu, a tip, a bar or one that its program has put away."""
+    owner: int = 0
+    shown: bool = True
+    """It is not while minimised or on another workspace."""
+
+
+class DesktopReading(NamedTuple):
+    """What a desktop tells of itself just after a grab, in its own units. Nothing private has been taken out yet."""
+
+    area: Box
+    """What the grab shows."""
+    windows: Sequence[Listed]
+    """Those that it may show, bottom to top."""
+    active: int
+    """The id of the window with the focus, or 0."""
+    unexamined: frozenset[int]
+    """The ids of new browser windows, which may yet turn out to be private."""
+    pointer: Point | None
+    clicks: Sequence[Click]
+    """Since the last grab."""
+    covers: Sequence[Box] = ()
+    """For a grab of one window, the others that lie over it."""
+
+
 @dataclass(frozen=True)
 class Grab:
     """What a source shows now."""
@@ -49,6 +80,7 @@ class Grab:
     """If known, a box outside which nothing has changed since the last grab. Its area is 0 on a still screen."""
     payload: FramePayload | None = None
     """What the pixels are drawn from, if that is to be recorded too."""
+    desktop: DesktopReading | None = None
 
 
 class Source(Protocol):

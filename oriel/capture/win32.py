@@ -12,9 +12,10 @@ from typing import Any
 import mss
 import numpy as np
 
-from oriel.base.geometry import Box, Size
-from oriel.capture.desktop import Listed, Monitor
-from oriel.capture.source import SourceUnavailable, Window
+from oriel.base.desktop import Button
+from oriel.base.geometry import Box, Point, Size
+from oriel.capture.desktop import Monitor
+from oriel.capture.source import Listed, SourceUnavailable, Window
 from oriel.picture.planes import Pixels
 
 assert sys.platform == "win32"
@@ -27,6 +28,8 @@ _PROCESS_QUERY_LIMITED_INFORMATION = 0x1000
 _PW_CLIENTONLY, _PW_RENDERFULLCONTENT = 1, 2  # Without the second, windows that the GPU draws come out black.
 _PER_MONITOR_AWARE = -3
 _TEXT_LENGTH = 1024
+_BUTTONS: dict[Button, int] = {"left": 1, "right": 2, "middle": 4}  # No other virtual key is ever asked about.
+_IS_DOWN, _WAS_PRESSED = 0x8000, 1
 
 _EachWindow = ctypes.WINFUNCTYPE(BOOL, HANDLE, wintypes.LPARAM)
 
@@ -35,6 +38,10 @@ def _function(library: str, name: str, result: Any, *arguments: Any) -> Any:
     return ctypes.WINFUNCTYPE(result, *arguments)((name, ctypes.WinDLL(library)))
 
 
+_ClientToScreen = _function("user32", "ClientToScreen", BOOL, HANDLE, LPVOID)
+_GetAsyncKeyState = _function("user32", "GetAsyncKeyState", wintypes.SHORT, INT)
+_GetCursorPos = _function("user32", "GetCursorPos", BOOL, LPVOID)
+_GetForegroundWindow = _function("user32", "GetForegroundWindow", HANDLE)
 _EnumWindows = _function("user32", "EnumWindows", BOOL, _EachWindow, wintypes.LPARAM)
 _GetAncestor = _function("user32", "GetAncestor", HANDLE, HANDLE, UINT)
 _GetClientRect = _function("user32", "GetClientRect", BOOL, HANDLE, LPVOID)
@@ -65,6 +72,8 @@ class WindowsDesktop:
         # mss asks the same for the process, which fails if a host program has already chosen otherwise.
         _SetThreadDpiAwarenessContext(_PER_MONITOR_AWARE)
         self._grabber = mss.MSS()
+        self._held: set[Button] = set()
+        self.presses()  # Not those from before the recording.
 
     def monitors(self) -> list[Monitor]:
         with mss.MSS() as fresh:  # Each one lists the monitors only once.
@@ -83,6 +92,24 @@ class WindowsDesktop:
             each._replace(ordinary=each.ordinary and bool(_IsWindowVisible(handle)), shown=_is_on_show(handle))
             for handle, each in listed.items()
         ]
+
+    def active(self, listing: dict[int, Listed]) -> int:
+        return _GetForegroundWindow() or 0
+
+    def place_of(self, window: Window) -> Box:
+        corner = wintypes.POINT()
+        _ClientToScreen(window.id, byref(corner))
+        return _box(_GetClientRect, window.id).moved(corner.x, corner.y)
+
+    def pointer(self) -> Point | None:
+        place = wintypes.POINT()
+        return Point(place.x, place.y) if _GetCursorPos(byref(place)) else None
+
+    def presses(self) -> list[Button]:
+        """With no hook, which would put Oriel in the way of all input. Another program may take the pressed bit."""
+        states = {button: _GetAsyncKeyState(code) for button, code in _BUTTONS.items()}
+        before, self._held = self._held, {button for button, state in states.items() if state & _IS_DOWN}
+        return [button for button, state in states.items() if state & _WAS_PRESSED or button in self._held - before]
 
     def grab_screen(self, box: Box) -> Pixels:
         try:

@@ -1,17 +1,20 @@
 """`Answer`, and the one function that every answer passes through: it is priced, held to its budget and audited."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 from oriel.base import clock
 from oriel.base.credentials import redacted
+from oriel.base.errors import OrielError
 from oriel.base.geometry import Size
 from oriel.base.text import shortened
 from oriel.ingest.limits import current_limit
 from oriel.looks.context import Call
-from oriel.looks.draft import Draft
+from oriel.looks.desktop import desktop_meta, desktop_quotes, stamped
+from oriel.looks.draft import NAME_TOKENS, Draft
 from oriel.looks.fit import Fit, fit
 from oriel.picture.layout import is_blank
 from oriel.picture.planes import Picture
@@ -44,7 +47,7 @@ class Request:
 
 
 def deliver(call: Call, draft: Draft, request: Request) -> Answer:
-    draft = draft.detail(draft) if draft.detail else draft
+    draft = _detailed(call, draft)
     fitted, jpeg = fit(call, draft), None
     if draft.image and fitted.size:
         picture = draft.image.draw(fitted.size)
@@ -55,9 +58,26 @@ def deliver(call: Call, draft: Draft, request: Request) -> Answer:
             jpeg = _encoded(picture, draft.image.quality)
     meta = _meta(call, draft, fitted)
     look = Look(request.asked_us, request.client, _audited(request.arguments), meta, _placed(draft, fitted.size))
-    look = replace(look, quotes=draft.quotes, bookmark=draft.bookmark)
+    look = replace(look, quotes=[*draft.quotes, *desktop_quotes(draft)], bookmark=draft.bookmark)
     keep_look(call, look, jpeg)
     return Answer(fitted.priced.text, jpeg, meta)
+
+
+def _detailed(call: Call, draft: Draft) -> Draft:
+    """With its details, and windows' names as long as they can be without costing the picture a pixel."""
+    detail = draft.detail or (lambda draft: draft)
+    if not any(desktop.window for desktop in draft.desktops.values()):
+        return detail(draft)
+    *named, unnamed = (replace(draft, name_tokens=tokens) for tokens in NAME_TOKENS)
+    size = fit(call, unnamed).size
+    for tried in named:
+        with suppress(OrielError):  # The budget has no room for so long a name.
+            if fit(call, tried).size == size:
+                # Details take a share of the picture's room, and the name must not then take the rest.
+                detailed = detail(tried)
+                if not draft.detail or fit(call, detailed).size or not size:
+                    return detailed
+    return detail(unnamed)
 
 
 def keep_look(call: Call, look: Look, jpeg: bytes | None) -> None:
@@ -73,10 +93,11 @@ def _audited(arguments: Mapping[str, object]) -> dict[str, object]:
 
 def _placed(draft: Draft, size: Size | None) -> list[ShownFrame]:
     """The shown frames, placed in the picture as it is sent."""
+    shown = [stamped(one, draft) for one in draft.shown]
     if not draft.image:
-        return list(draft.shown)
+        return shown
     full = draft.image.size.box
-    return [replace(one, place=one.place.mapped(full, size.box) if size and one.place else None) for one in draft.shown]
+    return [replace(one, place=one.place.mapped(full, size.box) if size and one.place else None) for one in shown]
 
 
 def _blank_notes(picture: Picture, shown: list[ShownFrame]) -> list[str]:
@@ -113,5 +134,6 @@ def _meta(call: Call, draft: Draft, fitted: Fit) -> dict[str, Any]:
             "budget": call.budget,
             "model": call.pricing.model,
         },
+        **desktop_meta(draft),
         **draft.extras,
     }

@@ -1,11 +1,15 @@
 """What an action has to say and show, before it is fitted to a budget."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from oriel.base.geometry import Size
+from oriel.base.desktop import Layout, VisibleWindow
+from oriel.base.geometry import Point, Size
 from oriel.picture.planes import Picture
 from oriel.store.audit import Mark, Quote, ShownFrame
+
+NAME_TOKENS = (48, 20, 0)
+"""The lengths at which a window's name is tried."""
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,20 @@ class LazyImage:
     shrunk: bool = False
     """Even at `size`, it has fewer pixels than the action promises."""
     quality: int = 85
+
+
+@dataclass(frozen=True)
+class ShownDesktop:
+    """The desktop of a frame that an answer shows."""
+
+    at_us: int
+    layout: Layout
+    pointer: Point | None
+    window: VisibleWindow | None = None
+    role: str = ""
+    """The window to name, and what to call it."""
+    pointing: bool = False
+    """The caller asked about the pointer."""
 
 
 @dataclass(frozen=True)
@@ -43,5 +61,8 @@ class Draft:
     bookmark: Sequence[Mark] | None = None
     extras: dict[str, object] = field(default_factory=dict)
     """The action's own part of the meta."""
+    desktops: Mapping[str, ShownDesktop] = field(default_factory=dict)
+    """By deck."""
+    name_tokens: int = NAME_TOKENS[0]
     detail: "Callable[[Draft], Draft] | None" = None
     """Adds text that stands in place of a picture, and so takes what is left once all else has been said."""

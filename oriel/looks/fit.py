@@ -11,6 +11,7 @@ from oriel.base.errors import OrielError
 from oriel.base.geometry import Size
 from oriel.budget.pricing import Priced
 from oriel.looks.context import Call
+from oriel.looks.desktop import desktop_lines
 from oriel.looks.draft import Draft
 
 SHRUNK = "picture shrunk to fit"
@@ -129,5 +130,6 @@ def _least_budget(call: Call, draft: Draft, size: Size | None, notes: Sequence[s
 def _priced(call: Call, draft: Draft, size: Size | None, notes: Sequence[str], budget: int) -> Fit:
     header = ", ".join(str(part) for part in (draft.subject, size, draft.when) if part)
     guard = [call.settings.guard] if draft.guarded and call.settings.guard else []
-    lines = [f"look_id {call.look_id}: {header}", *draft.lines, *(f"note: {note}" for note in notes), *guard]
+    body = [*desktop_lines(draft, size), *draft.lines]
+    lines = [f"look_id {call.look_id}: {header}", *body, *(f"note: {note}" for note in notes), *guard]
     return Fit(call.pricing.price("\n".join(lines), size, budget), size, notes)

@@ -8,7 +8,7 @@ from oriel.base.errors import OrielError
 from oriel.base.geometry import Box, Region, Size
 from oriel.looks.arguments import Ref
 from oriel.looks.context import Call
-from oriel.looks.select import clipped, find_name, select_frame, shown_name
+from oriel.looks.select import Instant, clipped, find_name, select_frame, shown_name
 from oriel.looks.sight import look_in_sight, out_of_sight
 from oriel.looks.views import view_for
 from oriel.store.audit import ShownFrame
@@ -34,6 +34,10 @@ class Referent:
         raise OrielError(
             f"The footage of ref {self.ref} ({shown_name(one.deck)} at {stamp(one.at_us)}) is gone. Look again."
         )
+
+    def instant(self, shown: Sequence[ShownFrame]) -> Instant:
+        seen_us = max(one.seen_us or one.at_us for one in shown)
+        return Instant(self.session, max(one.at_us for one in shown), is_now=False, seen_us=seen_us)
 
     def one_per_deck(self) -> list[ShownFrame]:
         if not self.ref.handle and len({one.at_us for one in self.shown if one.handle}) > 1:

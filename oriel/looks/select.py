@@ -12,6 +12,7 @@ from oriel.base.text import quoted, shortened
 from oriel.change.moment import Moment
 from oriel.looks.arguments import NOW, When
 from oriel.looks.context import Call
+from oriel.looks.places import Place, find_place
 from oriel.store import timeline
 from oriel.store.audit import removals_of
 from oriel.store.sessions import Deck, Session, find_session, newest_sessions, session_at
@@ -32,6 +33,13 @@ class Instant:
     at_us: int
     is_now: bool
     """The caller asked for the present, not for a time."""
+    seen_us: int | None = None
+    """For a ref, whose time is its frame's: when that was looked at."""
+
+    @property
+    def desktop_us(self) -> int:
+        """The time of the windows and the pointer, which may change over a still frame."""
+        return self.seen_us or self.at_us
 
 
 @dataclass(frozen=True)
@@ -155,7 +163,7 @@ def select_frame(call: Call, deck: Deck, at_us: int) -> Frame:
     if frame := timeline.frame_at(call.store, deck, at_us):
         return frame
     if deck.start_us is None:
-        raise OrielError(f"{about} has no footage. Ask for another deck; `oriel status` says what is wrong.")
+        raise OrielError(f"{about} has no footage. Ask for another deck; `oriel status` tells the user what is wrong.")
     raise OrielError(
         f"{about} has no footage at {stamp(at_us)}: it starts at {stamp(deck.start_us)}. Ask for a later time."
     )
@@ -178,14 +186,25 @@ def source_at(call: Call, deck: Deck, at_us: int) -> str | None:
 def select_range(
     call: Call, instant: Instant, names: Sequence[str], seconds: float, region: Region | None
 ) -> ReplayRange:
-    deck = select_decks(instant, names, most=1)[0]
-    length_us, end_us = clock.to_us(seconds), last_kept_us(call, deck, instant.at_us)
+    deck, length_us = select_decks(instant, names, most=1)[0], clock.to_us(seconds)
+    if region and region.is_on_desktop:
+        place = select_place(call, instant, names, region, max(0, instant.at_us - length_us))
+        deck, region = place.deck, place.region
+    end_us = last_kept_us(call, deck, instant.at_us)
     if end_us < instant.at_us - length_us:  # All of it was forgotten.
         if instant.is_now and not instant.session.live:
             instant = replace(instant, at_us=end_us)
         end_us = instant.at_us
     start_us = max(0, instant.at_us - length_us)
     return ReplayRange(instant, deck, start_us, end_us, region)
+
+
+def select_place(
+    call: Call, instant: Instant, names: Sequence[str], region: Region, since_us: int | None = None
+) -> Place:
+    """The pointer or a window, on whichever of these decks has it. With no names, any deck may."""
+    decks = select_decks(instant, names, most=len(names) or len(instant.session.decks))
+    return find_place(call.store, decks, region, instant.desktop_us, since_us)
 
 
 def source_box(region: Region, size: Size) -> Box:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from oriel.base.desktop import DesktopState
 from oriel.base.errors import OrielError
 from oriel.base.geometry import Box, Size
 from oriel.capture.source import NO_DAMAGE, Grab
@@ -25,6 +26,7 @@ class FrameDiff:
     damage: Box
     exact: bool
     payload: FramePayload | None = None
+    desktop: DesktopState | None = None
 
 
 class Comparer:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from oriel.base.errors import OrielError
 from oriel.base.geometry import Size
 from oriel.capture.source import Grab, Window
 from oriel.record.compare import Comparer, FrameDiff, size_of
+from oriel.record.desktop import DesktopFilter
 from oriel.record.privacy import Privacy
 from oriel.record.settings_file import SettingsFile
 from oriel.settings import Settings
@@ -24,15 +26,16 @@ class Masker:
 
     def restart(self) -> None:
         """The source has been opened anew."""
-        self._comparer = Comparer()
+        self._comparer, self._filter = Comparer(), DesktopFilter()
         self._last: tuple[Size, Sequence[Window] | None] | None = None
 
     def compare(self, grab: Grab, windows: Sequence[Window] | None) -> FrameDiff:
         size = size_of(grab.pixels)
         with self._current_privacy() as privacy:
-            diff = self._comparer.compare(grab, privacy.hidden(size, windows))
+            hidden = privacy.hidden(size, windows)
+            diff = self._comparer.compare(grab, hidden)
         self._last = size, windows
-        return diff
+        return replace(diff, desktop=self._filter.state(grab.desktop, size, hidden, privacy)) if grab.desktop else diff
 
     def revised(self) -> FrameDiff | None:
         """The last frame again, if the settings have come to hide more of it."""

@@ -51,7 +51,8 @@ class PictureDeck(SourceDeck[FrameDiff]):
         return FrameReader(source, self._maskers[spec], is_window=spec.kind == "window")
 
     def admits(self, content: FrameDiff) -> bool:
-        return not content.damage.area or super().admits(content)  # So a still screen costs no more.
+        is_still = not (content.damage.area or (content.desktop and content.desktop.clicks))
+        return is_still or super().admits(content)  # So a still screen costs no more.
 
     def _write(self, item: Frame) -> None:
         self._output.write(item)
@@ -94,6 +95,7 @@ class FrameQueue(CaptureQueue[FrameDiff]):
             last = self._items[-1] if self._items else None
             if last and not last.content.damage.area and not item.content.damage.area:
                 self._items.pop()
+                item = _with_clicks_of(last, item)
             elif last and item.content.damage.area and self._is_full():
                 item = self._in_place_of_last_change(item)
             super().put(item)
@@ -105,11 +107,19 @@ class FrameQueue(CaptureQueue[FrameDiff]):
     def _in_place_of_last_change(self, frame: Frame) -> Frame:
         while self._items and (last := self._items[-1]):
             self._items.pop()
+            frame = _with_clicks_of(last, frame)
             if last.content.damage.area:
                 self.dropped += 1
                 damage = last.content.damage.union(frame.content.damage).overlap(frame.content.picture.size.box)
                 return replace(frame, content=replace(frame.content, damage=damage), dropped=last.dropped + 1)
         return frame
+
+
+def _with_clicks_of(earlier: Frame, frame: Frame) -> Frame:
+    before, now = earlier.content.desktop, frame.content.desktop
+    if not (before and before.clicks and now):
+        return frame
+    return replace(frame, content=replace(frame.content, desktop=now._replace(clicks=before.clicks + now.clicks)))
 
 
 class PushedDeck(DeckRecorder):
@@ -181,10 +191,9 @@ class PictureOutput:
         with storage_errors(store.home):
             if not self.writer:
                 deck = live_session.deck(self._name, frame.steady_us)
-                segment_bytes = min(SEGMENT_BYTES, self._context.guard.file.settings.footage_limit // SEGMENTS_IN_LIMIT)
-                self.writer = DeckWriter(
-                    store, deck, self._newest, live_session.epoch_us, self._stale_after_us, segment_bytes
-                )
+                self.writer = DeckWriter(store, deck, self._newest, live_session.epoch_us, self._stale_after_us)
+            limit = self._context.guard.file.settings.footage_limit
+            self.writer.segment_bytes = min(SEGMENT_BYTES, limit // SEGMENTS_IN_LIMIT)
             self.writer.take(frame.content, frame.steady_us - live_session.epoch_us, frame.provenance, frame.dropped)
 
     def cut(self, cut_us: int | None) -> None:

@@ -42,14 +42,17 @@ class Privacy:
         return cls([mask for name in sorted(folded) for mask in settings.masks.get(name, [])], settings.exclude)
 
     def hidden(self, size: Size, windows: Sequence[Window] | None) -> list[Box]:
-        boxes = [self._mask(region, size) for region in self.masks]
+        boxes = self.masked(size)
         if windows is None and not self.exclude.accept_unlisted and self._excludes_any():
             raise SourceUnavailable(
                 "This desktop does not list its windows, so password managers and private windows cannot be blacked "
                 f"out. To record it all the same, put `accept_unlisted = true` under [exclude] in {FILE_NAME}."
             )
-        boxes += [window.box.overlap(size.box) for window in windows or () if self._excludes(window)]
+        boxes += [window.box.overlap(size.box) for window in windows or () if self.excludes(window)]
         return [box for box in boxes if box.area]
+
+    def masked(self, size: Size) -> list[Box]:
+        return [self._mask(region, size) for region in self.masks]
 
     def _mask(self, region: Region, size: Size) -> Box:
         box = region.box(size.box).overlap(size.box)
@@ -60,7 +63,7 @@ class Privacy:
     def _excludes_any(self) -> bool:
         return bool(self.exclude.defaults or self.exclude.titles or self.exclude.programs)
 
-    def _excludes(self, window: Window) -> bool:
+    def excludes(self, window: Window) -> bool:
         if self.exclude.defaults and (window.private or shows_passwords(window.title, window.program)):
             return True
         return _is_named(window.title, window.program, self.exclude)

@@ -33,17 +33,11 @@ class _OpenSegment:
 class DeckWriter:
     """Stores one deck's frames, for one thread at a time. Times are session times, and only rise."""
 
-    def __init__(
-        self,
-        store: Store,
-        deck: int,
-        newest: NewestFrame,
-        epoch_us: int,
-        stale_after_us: int | None,
-        segment_bytes: int,
-    ) -> None:
+    def __init__(self, store: Store, deck: int, newest: NewestFrame, epoch_us: int, stale_after_us: int | None) -> None:
         self._store, self._deck, self._newest = store, deck, newest
-        self._epoch_us, self._stale_after_us, self._segment_bytes = epoch_us, stale_after_us, segment_bytes
+        self._epoch_us, self._stale_after_us = epoch_us, stale_after_us
+        self.segment_bytes = 0
+        """The size at which a segment is full. Set it before each frame, as the limit may be edited."""
         self._open: _OpenSegment | None = None
         self.frames = self.bytes = 0
         self.cut_us: int | None = None
@@ -61,6 +55,7 @@ class DeckWriter:
             if dropped:
                 timeline.note_dropped(self._store, self._deck, at_us, dropped)
             if self._open and not diff.damage.area and not self._segment_is_due(self._open.segment, at_us):
+                self._note_desktop(self._open, diff, at_us)
                 self._confirm(self._open, at_us)
             else:
                 self._store_frame(diff, at_us, provenance)
@@ -110,6 +105,7 @@ class DeckWriter:
         rows = slice(None) if opening or picture.subsampled else diff.damage.slices[0]
         packet = current.encoder.encode(picture, rows, keyframe=opening, payload=diff.payload)
         self.bytes += packet.size
+        self._note_desktop(current, diff, at_us)  # First, so that no reader finds the frame without it.
         current.segment.append(packet, at_us)
         self._newest.publish(current.segment.id, at_us, picture, rows)
         if diff.payload:
@@ -119,6 +115,10 @@ class DeckWriter:
         current.extended_us = at_us
         self.frames += 1
         self._secure(current, at_us)
+
+    def _note_desktop(self, current: _OpenSegment, diff: FrameDiff, at_us: int) -> None:
+        if diff.desktop:
+            current.segment.desktop.note(diff.desktop, at_us, self._epoch_us)
 
     def _confirm(self, current: _OpenSegment, at_us: int) -> None:
         self._newest.confirm(at_us)
@@ -138,7 +138,8 @@ class DeckWriter:
 
     def _segment_is_due(self, segment: SegmentWriter, at_us: int) -> bool:
         stepped = abs(self._wall_us(segment.start_us) - segment.wall_us) > CLOCK_STEP_US
-        return stepped or at_us - segment.start_us >= SEGMENT_US or segment.bytes >= self._segment_bytes
+        is_full = segment.bytes + segment.desktop.bytes >= self.segment_bytes
+        return stepped or is_full or at_us - segment.start_us >= SEGMENT_US
 
     def _wall_us(self, at_us: int) -> int:
         return self._store.clock.wall_us() - self._store.clock.steady_us() + self._epoch_us + at_us

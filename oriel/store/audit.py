@@ -54,6 +54,10 @@ class ShownFrame:
     """What follows the look_id in its ref, such as `t3`."""
     told: int = 0
     """How many of its lines of text have been given already."""
+    seen_us: int | None = None
+    """On a desktop, the time that it stood for: the pointer moves over a still frame."""
+    area: Box | None = None
+    """Where the frame was on its desktop then."""
 
 
 class Quote(NamedTuple):
@@ -270,5 +274,5 @@ def _count(store: Store, change: int) -> None:
 
 
 def _panel(fields: dict[str, Any]) -> ShownFrame:
-    boxes = {name: Box(*fields[name]) for name in ("view", "about", "place") if fields[name]}
+    boxes = {name: Box(*fields[name]) for name in ("view", "about", "place", "area") if fields.get(name)}
     return ShownFrame(**{**fields, **boxes, "frame_size": Size(*fields["frame_size"])})

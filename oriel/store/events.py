@@ -3,6 +3,7 @@
 Ids only rise, so a reader can tell an event that was logged late from one that it has already been told.
 """
 
+import json
 import re
 import sqlite3
 import unicodedata
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 from oriel.base.clock import SECOND_US
 from oriel.base.credentials import REDACTED, is_value_of, redacted
 from oriel.base.errors import OrielError
+from oriel.base.geometry import Box
 from oriel.base.text import quoted
 from oriel.store.audit import Mark
 from oriel.store.sessions import Deck
@@ -21,8 +23,10 @@ from oriel.store.store import Store
 if TYPE_CHECKING:
     from oriel.store.ocr_cache import Line
 
-EventKind = Literal["gap", "scene", "flash", "shown", "said", "subtitle"]
+EventKind = Literal["gap", "window", "visible", "scene", "flash", "shown", "said", "subtitle"]
 KINDS: tuple[EventKind, ...] = get_args(EventKind)
+TITLES: tuple[EventKind, ...] = ("window", "visible")
+"""A window came to the front, or was seen elsewhere in the frame."""
 ANY_KIND = f"kind IN {KINDS}"
 """Lets a query by deck and time use the index."""
 RECALL_US = 300 * SECOND_US
@@ -32,6 +36,7 @@ MOST_WORDS = 32  # In a query.
 _COLUMNS = """events.*, (
     SELECT text FROM events AS other
     WHERE other.id = events.id - 1 AND other.deck = events.deck AND other.at_us = events.at_us
+        AND other.kind NOT IN ('window', 'visible')
 ) AS before"""
 
 # Scripts whose words are not parted by spaces, or which join particles to them. Each letter is indexed as a word.
@@ -48,6 +53,8 @@ class Event(NamedTuple):
     text: str = ""
     doubtful: bool = False
     id: int = 0
+    box: Box | None = None
+    """Where it was in the frame, if known."""
 
 
 class Unread(NamedTuple):
@@ -63,9 +70,22 @@ def search_terms(text: str) -> str:
 
 
 def log_events(store: Store, events: Iterable[Event]) -> None:
-    sql = """INSERT INTO events (deck, kind, at_us, end_us, text, doubtful, terms)
-        VALUES (?1, ?2, ?3, ?4, ?5, ?6, nullif(?7, ?5))"""
-    store._index.run_many(sql, [(*event[:6], search_terms(event.text)) for event in without_credentials(events)])
+    sql = """INSERT INTO events (deck, kind, at_us, end_us, text, doubtful, terms, box)
+        VALUES (?1, ?2, ?3, ?4, ?5, ?6, nullif(?7, ?5), nullif(?8, 'null'))"""
+    told = without_credentials(events)
+    store._index.run_many(sql, [(*event[:6], search_terms(event.text), json.dumps(event.box)) for event in told])
+
+
+def log_titles(store: Store, segment: int, events: Sequence[Event]) -> None:
+    """Those of one deck and time that are not in the log yet. The segment reaches them, so that they go with it."""
+    deck, _, at_us, *_ = events[0]
+    sql = f"SELECT text FROM events WHERE deck = ? AND kind IN {TITLES} AND at_us = ?"
+    with store.transaction():
+        known = {row[0] for row in store._index.rows(sql, deck, at_us)}
+        for event in events:
+            if event.text not in known:
+                log_events(store, [event])  # One at a time, since no title is the label of the next.
+        store._index.run("UPDATE segments SET end_us = max(end_us, ?) WHERE id = ?", at_us, segment)
 
 
 def without_credentials(events: Iterable[Event]) -> list[Event]:
@@ -95,25 +115,26 @@ def log_lines(store: Store, deck: int, at_us: int, lines: Sequence["Line"], *, f
         known = {row[0] for row in store._index.rows(sql, deck, min(floors), at_us, *floors)}
         # A lone letter that stays is a line number or an icon.
         worded = (line for line in lines if len(line.text.encode()) > (not flash))
-        news = {line.text: line.doubtful for line in worded if line.text not in known}
-        log_events(store, (Event(deck, "flash" if flash else "shown", at_us, at_us, *new) for new in news.items()))
+        news = {line.text: line for line in worded if line.text not in known}.values()
+        kind: EventKind = "flash" if flash else "shown"
+        log_events(store, (Event(deck, kind, at_us, at_us, line.text, line.doubtful, box=line.box) for line in news))
 
 
 def log_gaps_and_moments(store: Store, deck: int, kinds: Sequence[EventKind], start_us: int) -> None:
     """From this time on, log the gaps and the moments of these kinds that are not in the log yet."""
     new = "NOT EXISTS (SELECT 1 FROM events WHERE deck = ?1 AND kind = found.kind AND at_us = found.at_us)"
-    add = "INSERT INTO events (deck, kind, at_us, end_us) SELECT DISTINCT ?1, kind, at_us, end_us FROM"
-    gaps = """SELECT 'gap' AS kind, end_us AS at_us, lead(start_us) OVER (ORDER BY start_us) AS end_us
+    add = "INSERT INTO events (deck, kind, at_us, end_us, box) SELECT ?1, kind, at_us, end_us, max(box) FROM"
+    gaps = """SELECT 'gap' AS kind, end_us AS at_us, lead(start_us) OVER (ORDER BY start_us) AS end_us, NULL AS box
         FROM segments WHERE deck = ?1
         AND start_us >= coalesce((SELECT max(start_us) FROM segments WHERE deck = ?1 AND start_us <= ?2), 0)"""
     # A scene's best frame may change while it lasts, but its start does not.
     moments = """SELECT kind, iif(kind = 'scene', began_us, shown_us) AS at_us,
-        iif(kind = 'scene', began_us, shown_us) AS end_us
+        iif(kind = 'scene', began_us, shown_us) AS end_us, json_array(x0, y0, x1, y1) AS box
         FROM moments WHERE deck = ?1 AND began_us >= ?2 AND kind = ?3 AND weight"""
     with store.transaction():
-        store._index.run(f"{add} ({gaps}) AS found WHERE at_us < end_us AND {new}", deck, start_us)
+        store._index.run(f"{add} ({gaps}) AS found WHERE at_us < end_us AND {new} GROUP BY at_us", deck, start_us)
         for kind in kinds:
-            store._index.run(f"{add} ({moments}) AS found WHERE {new}", deck, start_us, kind)
+            store._index.run(f"{add} ({moments}) AS found WHERE {new} GROUP BY at_us", deck, start_us, kind)
 
 
 def events_from(store: Store, deck: int, kind: EventKind, start_us: int, limit: int, highest: int) -> list[Event]:
@@ -128,8 +149,15 @@ def events_after(store: Store, deck: Deck, marks: Sequence[Mark], highest: int, 
     untold = " AND ".join(["(id > ? OR (at_us, id) > (?, ?))"] * len(marks))
     values = [value for mark in marks for value in (mark.highest, mark.at_us, mark.id)]
     sql = f"""SELECT {_COLUMNS} FROM events WHERE deck = ? AND {ANY_KIND} AND at_us >= ? AND +id <= ? AND {untold}
-        ORDER BY at_us, id LIMIT ?"""
-    return [_event(row) for row in store._index.rows(sql, deck.id, deck.horizon_us, highest, *values, limit)]
+        AND (kind NOT IN {TITLES} OR at_us >= ?) ORDER BY at_us, id LIMIT ?"""
+    return [
+        _event(row) for row in store._index.rows(sql, deck.id, deck.horizon_us, highest, *values, deck.sight_us, limit)
+    ]
+
+
+def is_in_sight(event: Event, deck: Deck) -> bool:
+    """A title may change while the frame does not."""
+    return event.at_us >= (deck.sight_us if event.kind in TITLES else deck.horizon_us)
 
 
 def earliest_quoted(store: Store, look_id: int) -> list[tuple[int, str, int]]:
@@ -202,5 +230,5 @@ def _phrases(query: str) -> str:
 
 def _event(row: sqlite3.Row) -> Event:
     """A store of format 1 holds text as it was read."""
-    event = Event(*(row[name] for name in Event._fields))
+    event = Event(*(row[name] for name in Event._fields))._replace(box=row["box"] and Box(*json.loads(row["box"])))
     return event._replace(text=_redacted_after(row["before"] or "", event.text)) if event.text else event

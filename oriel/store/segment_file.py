@@ -17,9 +17,10 @@ from typing import Any, cast
 import av
 
 from oriel.base.geometry import Size
+from oriel.store.desktop import DesktopWriter, restore_desktop
 from oriel.store.encoder import END_MARK, TIME_BASE, recorded_codec
 from oriel.store.files import private_file, sync_folder
-from oriel.store.segments import FrameRow, Provenance, add_frames, add_segment, open_segment
+from oriel.store.segments import FrameRow, Provenance, add_frames, add_segment, find_segment, open_segment
 from oriel.store.sessions import restore_deck
 from oriel.store.store import Store
 
@@ -39,7 +40,9 @@ class SegmentWriter:
             store, deck, start_us, wall_us, provenance, recorded_codec(size), NUT_SUFFIX
         )
         header = {**about, "start_us": start_us, "wall_us": wall_us, **asdict(provenance)}
+        self.desktop = DesktopWriter(store, deck, self.id, path, start_us)
         with ExitStack() as opened:
+            opened.callback(self.desktop.close)
             # Buffered, because a raw write to a full disk may be cut short with no error.
             self._file = opened.enter_context(io.BufferedWriter(cast(io.RawIOBase, private_file(path, "xb"))))
             sync_folder(path.parent)
@@ -68,6 +71,7 @@ class SegmentWriter:
     def sync(self, end_us: int) -> None:
         """Make all so far safe from a power cut."""
         os.fsync(self._file.fileno())
+        self.desktop.sync()
         with self._store.transaction(durable=True):
             self.extend(end_us)
 
@@ -141,6 +145,8 @@ class SegmentReader:
                 size=self._path.stat().st_size,
             )
             add_frames(self._store, segment, self._rows)
+            if restored := find_segment(self._store, segment):
+                restore_desktop(self._store, restored)
 
     def _whole_packets(self) -> Iterator[tuple[Any, av.VideoFrame]]:
         with self._path.open("rb") as file, av.open(str(self._path), format="nut") as container:

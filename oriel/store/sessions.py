@@ -32,6 +32,8 @@ class Deck:
     """Frames that began before this are hidden from the reader."""
     has_pictures: bool = True
     """A microphone's deck has only words."""
+    sight_us: int = 0
+    """When the reader's view begins, which may be well into the first frame that it sees."""
 
 
 @dataclass(frozen=True)

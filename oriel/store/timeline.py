@@ -45,9 +45,11 @@ def deck_from(store: Store, deck: Deck, horizon_us: int) -> Deck:
         return deck
     showing = frame_at(store, deck, horizon_us)
     if showing and seen_us(showing) >= horizon_us:
-        return replace(deck, start_us=showing.at_us, horizon_us=showing.at_us)
+        return replace(deck, start_us=showing.at_us, horizon_us=showing.at_us, sight_us=horizon_us)
     sql = "SELECT min(start_us) FROM segments WHERE deck = ? AND start_us > ?"
-    return replace(deck, start_us=store._index.value(sql, deck.id, horizon_us), horizon_us=horizon_us)
+    return replace(
+        deck, start_us=store._index.value(sql, deck.id, horizon_us), horizon_us=horizon_us, sight_us=horizon_us
+    )
 
 
 def newest_frame(store: Store, deck: Deck) -> Frame | None:

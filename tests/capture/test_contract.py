@@ -16,12 +16,12 @@ import oriel.capture.source
 from oriel.base.geometry import Box, Size
 from oriel.capture import camera
 from oriel.capture.backends import open_source
-from oriel.capture.desktop import Listed, Monitor, WindowChoice
+from oriel.capture.desktop import Monitor, WindowChoice
 from oriel.capture.polled import PolledScreen, PolledWindow
-from oriel.capture.source import Pacer, Source, Window
+from oriel.capture.source import Listed, Pacer, Source, Window
 from oriel.capture.spec import parse_source
 from tests.support import rigs
-from tests.support.capture import GREEN, FakeClock, filmed, painting, read_until, rgb_of
+from tests.support.capture import GREEN, FakeClock, Unattended, filmed, painting, read_until, rgb_of
 
 SIZE = Size(320, 240)
 LAVFI = f"color={GREEN:#08x}:s={SIZE}:r=30"
@@ -29,7 +29,7 @@ LAVFI = f"color={GREEN:#08x}:s={SIZE}:r=30"
 Opener = Callable[[float], Source]
 
 
-class MssDesktop:
+class MssDesktop(Unattended):
     """The part that macOS and Windows supply, here over Xvfb and its one window."""
 
     def __init__(self) -> None:

@@ -16,11 +16,11 @@ import pytest
 from oriel.base.geometry import Box
 from oriel.capture import camera, feed
 from oriel.capture.camera import Camera, choose_camera
-from oriel.capture.desktop import Listed, Monitor
+from oriel.capture.desktop import Monitor
 from oriel.capture.polled import PolledScreen
-from oriel.capture.source import Grab, SourceUnavailable, Window
+from oriel.capture.source import Grab, Listed, SourceUnavailable, Window
 from tests.support import rigs
-from tests.support.capture import GREEN, opened, where
+from tests.support.capture import GREEN, FakeDesktop, opened, where
 
 CAMERAS = [Camera("FaceTime HD Camera", "0"), Camera("Cam Link 4K", "1"), Camera("Cam", "2")]
 
@@ -100,9 +100,9 @@ def test_a_frame_that_has_grown_old_is_not_handed_out(monkeypatch):
         source.read()
 
 
-def retina(*listings: dict[int, Listed]) -> SimpleNamespace:
+def retina(*listings: dict[int, Listed]) -> FakeDesktop:
     """A second monitor of 100x50 points and twice as many pixels, whose windows change with each listing."""
-    return SimpleNamespace(
+    return FakeDesktop(
         monitors=lambda: [Monitor(Box(-100, 0, 0, 50), False), Monitor(Box(0, 0, 80, 60), True)],
         windows=iter(listings).__next__,
         grab_screen=lambda box: np.zeros((2 * box.size.height, 2 * box.size.width, 4), np.uint8),

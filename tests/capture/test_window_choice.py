@@ -9,17 +9,17 @@ import numpy as np
 import pytest
 
 from oriel.base.geometry import Box
-from oriel.capture.desktop import Listed, WindowChoice
+from oriel.capture.desktop import WindowChoice
 from oriel.capture.polled import PolledWindow
-from oriel.capture.source import SourceUnavailable, Window
+from oriel.capture.source import Listed, SourceUnavailable, Window
 from tests.support import rigs
-from tests.support.capture import BLUE, GREEN, RED, opened, painting, where
+from tests.support.capture import BLUE, GREEN, RED, Unattended, opened, painting, where
 
 PLACE = Box(40, 60, 240, 200)
 MAIL = "Inbox: your Quarry account"
 
 
-class Polled:
+class Polled(Unattended):
     """A `Desktop` of plain windows. A window's id is the lowest that is free, and each has its own process."""
 
     def __init__(self) -> None:

@@ -5,7 +5,6 @@ import subprocess
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
-from types import SimpleNamespace
 
 import mss
 import numpy as np
@@ -13,13 +12,13 @@ import pytest
 
 from oriel import Eyes, Recorder
 from oriel.base.geometry import Box, Size
-from oriel.capture.desktop import Listed, Monitor
+from oriel.capture.desktop import Monitor
 from oriel.capture.incognito import Toolbars
 from oriel.capture.polled import PolledScreen
-from oriel.capture.source import Grab, Window
+from oriel.capture.source import Grab, Listed, Window
 from oriel.record.privacy import Privacy
 from oriel.settings import Exclusions
-from tests.support.capture import BLUE, GREEN, RED, opened, painting
+from tests.support.capture import BLUE, GREEN, RED, FakeDesktop, opened, painting
 from tests.support.helpers import oriel, pixels
 from tests.support.rigs import PATIENCE_S, eventually, need, running, window_manager, xvfb
 
@@ -44,7 +43,7 @@ def is_hidden(title, program):
 def hidden_when_polled(state_dir, *listed):
     """What is black on macOS or Windows, where each window's own pixels are those at its place on the X screen."""
     listing = {each.window.id: each for each in listed if each.shown}
-    desktop = SimpleNamespace(
+    desktop = FakeDesktop(
         monitors=lambda: [Monitor(SIZE.box, True)],
         windows=lambda: listing,
         all_windows=lambda: list(listed),

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -45,6 +46,26 @@ def filmed(colour: int) -> Iterator[bytes]:
     while time.monotonic() < deadline:
         yield jpeg_of(colour)
         time.sleep(0.03)
+
+
+class Unattended:
+    """For a stand-in for macOS or Windows: nobody is at its mouse."""
+
+    def active(self, listing):
+        return 0
+
+    def place_of(self, window):
+        return window.box
+
+    def pointer(self):
+        return None
+
+    def presses(self):
+        return []
+
+
+class FakeDesktop(Unattended, SimpleNamespace):
+    """One whose calls are given as keywords."""
 
 
 class FakeClock:

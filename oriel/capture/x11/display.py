@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import xcffib
-from xcffib import composite, damage, randr, shm, xfixes, xproto
+from xcffib import composite, damage, randr, record, shm, xfixes, xproto
 
 from oriel.base.geometry import Box, Size
 from oriel.capture.desktop import Monitor
@@ -20,6 +20,7 @@ _EXTENSIONS = {
     "DAMAGE": (damage.key, (1, 1)),
     "MIT-SHM": (shm.key, ()),
     "RANDR": (randr.key, (1, 5)),
+    "RECORD": (record.key, (1, 13)),
     "XFIXES": (xfixes.key, (2, 0)),
 }
 

@@ -49,6 +49,11 @@ class IncognitoMarker:
                     self._tracker.mark_private(client.id)
         return bool(due or done)
 
+    def unexamined(self) -> frozenset[int]:
+        """Some may have come since `examine`."""
+        due = frozenset(client.id for top, client in self._tracker.shown() if self._is_due(top, client))
+        return due & self._toolbars.unexamined()
+
     def _is_due(self, top: int, client: Client) -> bool:
         if client.private or client.full_screen or not is_chromium(client.program):
             return False

@@ -1,18 +1,20 @@
 """The two X11 sources. Each keeps a mirror of its pixels and a list of its windows, from the server's events."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 from xcffib import randr, xproto
 
 from oriel.base.clock import steady_us
 from oriel.base.geometry import Box, Size
-from oriel.capture.desktop import RecentWindows, WindowChoice, choose_monitor, hidden_window
-from oriel.capture.source import Grab, Pacer, SourceUnavailable, Window, joined
+from oriel.capture.desktop import RecentWindows, WindowChoice, choose_monitor, hidden_window, outside
+from oriel.capture.source import DesktopReading, Grab, Listed, Pacer, SourceUnavailable, Window, joined
 from oriel.capture.x11.backing import Backing
 from oriel.capture.x11.display import Display
 from oriel.capture.x11.incognito import IncognitoMarker
 from oriel.capture.x11.mirror import Mirror
+from oriel.capture.x11.pointer import Pointer
 from oriel.capture.x11.windows import WindowTracker
 
 _REGRABS = 3
@@ -34,23 +36,29 @@ class X11Screen:
             self._area = choose_monitor(display.monitors(), number).box
             self._mirror = Mirror(display, display.root, self._area)
             self._recent = RecentWindows(self._area)
+            self._pointer = Pointer(display)
             undo.pop_all()
 
     def read(self) -> Grab:
         self._pacer.wait()
         began_us = steady_us()
         with self._display.failures_named():
+            # First, so that any private window that they are on is known by the end.
+            clicks, pointer = self._pointer.clicks(), self._pointer.place()
             self._catch_up()
             drawn = self._refresh()
             if self._marker.examine():
                 self._catch_up()
+            windows, active = self._tracker.stacked(), self._tracker.active
         damage = joined(drawn, self._recent.settle(began_us))
-        return Grab(self._mirror.pixels, None if self._mirror.polling else damage)
+        desktop = DesktopReading(self._area, windows, active, self._marker.unexamined(), pointer, clicks)
+        return Grab(self._mirror.pixels, None if self._mirror.polling else damage, desktop=desktop)
 
     def windows(self) -> list[Window]:
         return self._recent.windows
 
     def close(self) -> None:
+        self._pointer.close()
         self._display.close()
 
     def _refresh(self) -> Box:
@@ -72,7 +80,8 @@ class X11Screen:
             self._mirror.notice(event)
             self._marker.notice(event)
             renamed |= self._tracker.notice(event)
-            if isinstance(event, randr.ScreenChangeNotifyEvent) or getattr(event, "window", 0) == self._display.root:
+            reshaped = isinstance(event, xproto.ConfigureNotifyEvent) and event.window == self._display.root
+            if reshaped or isinstance(event, randr.ScreenChangeNotifyEvent):
                 self._check_monitor()
         self._recent.see(self._tracker.windows())
         return renamed
@@ -104,32 +113,46 @@ class X11Window:
                 raise SourceUnavailable(f"The window {title!r} is covered and is not drawing. Bring it to the front.")
             self._recent = RecentWindows(self._area)
             self._recent.see(covers)  # It may have redrawn only a part so far.
+            self._place = self._area
+            self._pointer = Pointer(display)
             undo.pop_all()
 
     def read(self) -> Grab:
         self._pacer.wait()
         began_us = steady_us()
         with self._display.failures_named():
+            clicks = outside(self._pointer.clicks(), self._tracker.boxes_above(self._lineage[-1]))
+            pointer = self._pointer.place()
             self._catch_up()
             drawn = self._mirror.refresh()
             self._catch_up()
             if self._marker.examine():
                 self._catch_up()
         damage = joined(self._mirror.widened(drawn), self._recent.settle(began_us))
-        return Grab(self._mirror.pixels, None if self._mirror.polling else damage)
+        own = [each.window for each in self._tracker.stacked() if each.window.id == self._id]
+        windows = [Listed(replace(window, box=self._place), ordinary=True) for window in own]
+        covers = self._tracker.boxes_above(self._lineage[-1])
+        unexamined = self._marker.unexamined()
+        desktop = DesktopReading(self._place, windows, self._tracker.active, unexamined, pointer, clicks, covers)
+        return Grab(self._mirror.pixels, None if self._mirror.polling else damage, desktop=desktop)
 
     def windows(self) -> list[Window]:
         return self._recent.windows
 
     def close(self) -> None:
+        self._pointer.close()
         self._display.close()
 
     def _catch_up(self) -> None:
+        moved = False
         for event in self._display.events():
+            moved |= isinstance(event, xproto.ConfigureNotifyEvent) and event.window in self._lineage
             self._check_pixmap(event)
             self._mirror.notice(event)
             self._marker.notice(event)
             self._tracker.notice(event)
+        if moved:
+            self._place = Box.at(*self._display.place_of(self._id)[:2], self._area.size)
         self._recent.see(self._tracker.names_of(self._lineage[-1], self._area))
 
     def _check_pixmap(self, event: Any) -> None:

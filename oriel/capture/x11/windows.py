@@ -11,16 +11,17 @@ from xcffib import xproto
 
 from oriel.base.geometry import Box
 from oriel.capture.browsers import shows_private_start_page
-from oriel.capture.desktop import Listed
-from oriel.capture.source import Window
+from oriel.capture.source import Listed, Window
 from oriel.capture.x11.display import Display, outer_box
 
 # Oriel's mark on a private window. Every recorder sees it, and it ends with the window.
 _PRIVATE = "_ORIEL_PRIVATE"
 _NAMING = (
     *("_NET_WM_NAME", "WM_NAME", "WM_CLASS", "WM_TRANSIENT_FOR", "WM_STATE"),
-    *("_NET_WM_PID", "WM_WINDOW_ROLE", "_NET_WM_STATE", _PRIVATE),
+    *("_NET_WM_PID", "WM_WINDOW_ROLE", "_NET_WM_STATE", "_NET_WM_WINDOW_TYPE", _PRIVATE),
 )
+_ACTIVE = "_NET_ACTIVE_WINDOW"
+_FURNITURE = ("DESKTOP", "DOCK", "NOTIFICATION", "TOOLTIP")
 _FRAME_DEPTH = 3  # How far inside its frame a window manager may put a program's window.
 _SENT_BY_A_PROGRAM = 0x80
 
@@ -37,6 +38,8 @@ class Client(NamedTuple):
     role: str
     full_screen: bool
     private: bool
+    furniture: bool
+    """Such as a panel or the wallpaper."""
 
     def at(self, box: Box) -> Window:
         return Window(self.title, self.program, box, self.id, self.process, self.private)
@@ -58,7 +61,12 @@ class WindowTracker:
         self._shown: list[tuple[int, Client]] = []
         self._stale = True
         self._windows: list[Window] = []
-        display.listen(display.root, xproto.EventMask.SubstructureNotify | xproto.EventMask.StructureNotify)
+        self._stacked: list[Listed] = []
+        self._furniture = {display.atom(f"_NET_WM_WINDOW_TYPE_{name}") for name in _FURNITURE}
+        masks = xproto.EventMask
+        display.listen(display.root, masks.SubstructureNotify | masks.StructureNotify | masks.PropertyChange)
+        self.active = self._read_active()
+        """The window with the focus, if the window manager says."""
         for top in self._children(display.root):
             self._add(top)
 
@@ -68,6 +76,10 @@ class WindowTracker:
             return False
         on_top = getattr(event, "event", None) == self._display.root
         match event:
+            case xproto.PropertyNotifyEvent() if event.window == self._display.root:
+                if event.atom == self._display.atom(_ACTIVE):
+                    self.active = self._read_active()
+                return False
             case xproto.PropertyNotifyEvent() if event.atom in self._naming_atoms:
                 self._clients.pop(event.window, None)
                 if not any(event.window in inside for inside in self._inside.values()):
@@ -99,6 +111,11 @@ class WindowTracker:
         """Each program's window on show, after the child of the root that holds it. Menus and tips are left out."""
         self._update()
         return [(top, client) for top, client in self._shown if client.managed or top not in self._popups]
+
+    def stacked(self) -> list[Listed]:
+        """Each window on show once, bottom to top, less the pop-ups that have no name."""
+        self._update()
+        return self._stacked
 
     def box_of(self, top: int) -> Box:
         return self._boxes[top]
@@ -132,9 +149,14 @@ class WindowTracker:
         return self._entries(top, box)
 
     def above(self, top: int) -> list[Window]:
+        return [window for other in self._higher(top) for window in self._entries(other, self._boxes[other])]
+
+    def boxes_above(self, top: int) -> list[Box]:
+        return [self._boxes[other] for other in self._higher(top)]
+
+    def _higher(self, top: int) -> list[int]:
         self._update()
-        higher = list(dropwhile(top.__ne__, self._stack))[1:]
-        return [window for other in higher for window in self._entries(other, self._boxes[other])]
+        return list(dropwhile(top.__ne__, self._stack))[1:]
 
     def _update(self) -> None:
         if self._stale:
@@ -142,7 +164,15 @@ class WindowTracker:
             self._shown = [(top, client) for top in self._stack for client in self._clients_in(top)]
             self._clients = {client.id: client for _, client in self._shown}
             self._windows = [window for top in self._stack for window in self._entries(top, self._boxes[top])]
+            self._stacked = [
+                Listed(client.at(self._boxes[top]), top not in self._popups and not client.furniture)
+                for top, client in self._shown
+                if client.title or client.program or client.managed
+            ]
             self._stale = False
+
+    def _read_active(self) -> int:
+        return _number(self._display.properties(self._display.root, _ACTIVE)[0])
 
     def _add(self, top: int) -> None:
         self._inside.pop(top, None)
@@ -208,7 +238,7 @@ class WindowTracker:
             with suppress(xcffib.Error):
                 self._display.listen(window, xproto.EventMask.PropertyChange | xproto.EventMask.StructureNotify)
                 values = self._display.properties(window, *_NAMING)
-            title, old_title, classes, owner, state, process, role, states, private = values
+            title, old_title, classes, owner, state, process, role, states, kind, private = values
             self._clients[window] = client = Client(
                 window,
                 _text(title or old_title),
@@ -220,6 +250,7 @@ class WindowTracker:
                 self._display.atom("_NET_WM_STATE_FULLSCREEN")
                 in (_number(states[at:]) for at in range(0, len(states), 4)),
                 bool(private),
+                _number(kind) in self._furniture,
             )
             if not private and shows_private_start_page(client.title, client.program):
                 self.mark_private(window)

@@ -7,13 +7,26 @@ from typing import TYPE_CHECKING
 from oriel.base.clock import stamp
 from oriel.base.errors import OrielError
 from oriel.base.geometry import Region
-from oriel.looks.arguments import CropArguments, FrameArguments, Ref
+from oriel.looks.arguments import CropArguments, FrameArguments, LookArguments, Ref
 from oriel.looks.context import Call
+from oriel.looks.desktop import desktops_of, with_front_windows
 from oriel.looks.draft import Draft
+from oriel.looks.live import find_live_frames
 from oriel.looks.notes import frame_notes
+from oriel.looks.places import Place
 from oriel.looks.ready import import_if_path
 from oriel.looks.refs import locate, resolve
-from oriel.looks.select import Instant, last_kept_us, select_decks, select_frame, select_instant, shown_name, source_at
+from oriel.looks.select import (
+    Instant,
+    check_scale,
+    last_kept_us,
+    select_decks,
+    select_frame,
+    select_instant,
+    select_place,
+    shown_name,
+    source_at,
+)
 from oriel.looks.views import WORLD, shown_together, view_for
 from oriel.store import timeline
 from oriel.store.timeline import Frame
@@ -35,13 +48,24 @@ def frame(call: Call, arguments: FrameArguments) -> Draft:
 
 def crop(call: Call, arguments: CropArguments) -> Draft:
     region: Region | None
-    if arguments.ref:
+    place = None
+    if arguments.box and arguments.box.is_on_desktop:
+        instant, found, place = _place_of(call, arguments, arguments.box)
+        region = place.region
+    elif arguments.ref:
         instant, found, region = _region_of_ref(call, arguments, arguments.ref)
     else:
         instant = select_instant(call, import_if_path(call, arguments.session), arguments.at)
         found, region = _frames_at(call, instant, arguments.deck, most=1)[0], arguments.box
     draft = view_for(call, found.source).crop(_header(instant, [found], found.at_us), found, region, arguments)
-    return replace(draft, notes=frame_notes(call, instant, [found]))
+    desktops = desktops_of(call, [found], instant.desktop_us)
+    if place and arguments.box:
+        window, pointing = place.window, arguments.box.unit == "pointer"
+        desktops = {
+            deck: replace(desktop, window=window, role="in window", pointing=pointing)
+            for deck, desktop in desktops.items()
+        }
+    return replace(draft, notes=frame_notes(call, instant, [found]), desktops=desktops)
 
 
 def panorama(call: Call, arguments: FrameArguments) -> Draft:
@@ -72,7 +96,17 @@ def show_frames(
 ) -> Draft:
     """One full frame or two, for `frame` and `look`. `at_us` is the time to print."""
     draft = view_for(call, frames[0].source).frames(_header(instant, frames, at_us, tag), frames, since)
-    return replace(draft, notes=frame_notes(call, instant, frames))  # Only now, as decoding may show damage.
+    notes = frame_notes(call, instant, frames)  # Only now, as decoding may show damage.
+    return replace(draft, notes=notes, desktops=with_front_windows(desktops_of(call, frames, instant.desktop_us)))
+
+
+def with_box_placed(call: Call, arguments: LookArguments) -> LookArguments:
+    """For `look`, the pointer or a window is taken where it is as the call begins, and on its deck alone."""
+    check_scale(arguments.box)
+    if not (arguments.box and arguments.box.is_on_desktop and (live := find_live_frames(call, arguments.deck))):
+        return arguments
+    place = select_place(call, live.instant, arguments.deck, arguments.box)
+    return arguments.model_copy(update={"box": place.region, "deck": (place.deck.name.casefold(),)})
 
 
 def _header(instant: Instant, frames: Sequence[Frame], at_us: int, tag: str = "") -> Draft:
@@ -104,14 +138,14 @@ def _frames_at(call: Call, instant: Instant, names: Sequence[str], most: int) ->
     return [select_frame(call, deck, at_us) for deck in kept or decks]
 
 
-def _frames_of_ref(call: Call, arguments: FrameArguments, ref: Ref) -> tuple[Instant, list[Frame]]:
+def _frames_of_ref(call: Call, arguments: FrameArguments | CropArguments, ref: Ref) -> tuple[Instant, list[Frame]]:
     referent = resolve(call, ref, arguments.session, arguments.deck)
     if arguments.at:  # The same decks at another time.
         instant = select_instant(call, referent.session.id, arguments.at)
         names = list(dict.fromkeys(shown.deck.casefold() for shown in referent.shown))
         return instant, _frames_at(call, instant, names, most=2)
-    frames = [referent.frame(call, shown) for shown in referent.one_per_deck()]
-    return Instant(referent.session, max(one.at_us for one in frames), is_now=False), frames
+    shown = referent.one_per_deck()
+    return referent.instant(shown), [referent.frame(call, one) for one in shown]
 
 
 def _region_of_ref(call: Call, arguments: CropArguments, ref: Ref) -> tuple[Instant, Frame, Region]:
@@ -121,4 +155,14 @@ def _region_of_ref(call: Call, arguments: CropArguments, ref: Ref) -> tuple[Inst
     if arguments.at:  # The same place at another time.
         instant = select_instant(call, referent.session.id, arguments.at)
         return instant, _frames_at(call, instant, [shown.deck.casefold()], most=1)[0], region
-    return Instant(referent.session, shown.at_us, is_now=False), referent.frame(call, shown), region
+    return referent.instant([shown]), referent.frame(call, shown), region
+
+
+def _place_of(call: Call, arguments: CropArguments, region: Region) -> tuple[Instant, Frame, Place]:
+    if arguments.ref:
+        instant, frames = _frames_of_ref(call, arguments, arguments.ref)
+        place = select_place(call, instant, [one.deck.name.casefold() for one in frames], region)
+        return instant, next(one for one in frames if one.deck.id == place.deck.id), place
+    instant = select_instant(call, import_if_path(call, arguments.session), arguments.at)
+    place = select_place(call, instant, arguments.deck, region)
+    return instant, _frames_at(call, instant, [place.deck.name.casefold()], most=1)[0], place

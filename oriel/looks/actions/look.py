@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 from oriel.base.clock import to_us
 from oriel.base.geometry import Region
-from oriel.looks.actions.frame import show_frames
+from oriel.looks.actions.frame import show_frames, with_box_placed
 from oriel.looks.arguments import LookArguments
 from oriel.looks.context import Call
 from oriel.looks.draft import Draft
 from oriel.looks.fit import NO_ROOM
 from oriel.looks.live import LiveFrames, find_live_frames
 from oriel.looks.notes import lacking_since
-from oriel.looks.select import check_scale, shown_name
+from oriel.looks.select import shown_name
 from oriel.looks.sight import look_in_sight
 from oriel.looks.views import view_for
 from oriel.looks.views.protocol import Comparison
@@ -33,7 +33,7 @@ class _Baseline:
 
 
 def look(call: Call, arguments: LookArguments) -> Draft:
-    check_scale(arguments.box)
+    arguments = with_box_placed(call, arguments)
     live = find_live_frames(call, arguments.deck)
     if not (arguments.since or arguments.wait):
         return _draft(call, live)

@@ -12,10 +12,10 @@ from oriel.looks.context import Call
 from oriel.looks.draft import Draft
 from oriel.looks.fit import most_that_fit
 from oriel.looks.pending import index_pending, remedy, unread_in
-from oriel.looks.quoting import format_events, quotes_of, unread_span
+from oriel.looks.quoting import format_events, quotes_of, unread_span, window_finder
 from oriel.looks.select import select_session
 from oriel.store.audit import FOREVER_US
-from oriel.store.events import Event, Unread, find_events, sessions_with_unread
+from oriel.store.events import Event, Unread, find_events, is_in_sight, sessions_with_unread
 from oriel.store.sessions import Deck, Session, find_session
 
 MOST_MATCHES = 300
@@ -41,7 +41,10 @@ def search(call: Call, query: str, named: int | None) -> Draft:
         troubles = index_pending(call, only)
     hits, decks, complete = _hits(call, query, only, sessions)
     notes = [*_unread_notes(call, only, sessions), *troubles]
-    lines = [f"session {decks[hit.deck].session} at {format_events([hit], decks, named=True)[0]}" for hit in hits]
+    window_of = window_finder(call.store, decks)
+    lines = [
+        f"session {decks[hit.deck].session} at {format_events([hit], decks, window_of, named=True)[0]}" for hit in hits
+    ]
     advice = "more match; add words" if only else "more match; add words or give session"
 
     def draft_of(count: int) -> Draft:
@@ -73,7 +76,7 @@ def _hits(
     for number, event in sorted(found, key=lambda pair: (pair[0], pair[1].at_us), reverse=True):
         session = sessions(number)
         decks |= {deck.id: deck for deck in session.decks} if session else {}
-        if event.deck in decks and event.at_us >= decks[event.deck].horizon_us:
+        if event.deck in decks and is_in_sight(event, decks[event.deck]):
             seen += 1
             hits.setdefault((event.deck, event.text), event)
             if len(hits) > MOST_TOLD:

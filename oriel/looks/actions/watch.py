@@ -14,20 +14,20 @@ from oriel.looks.draft import Draft
 from oriel.looks.fit import most_that_fit
 from oriel.looks.notes import session_notes
 from oriel.looks.pending import index_pending, unread_notes
-from oriel.looks.quoting import format_events, quotes_of
+from oriel.looks.quoting import WindowOf, format_events, quotes_of, window_finder
 from oriel.looks.ready import import_if_path
 from oriel.looks.select import Instant, select_instant, select_session, shown_name, source_at
 from oriel.looks.sight import out_of_sight
 from oriel.looks.views import view_for
 from oriel.store.audit import FOREVER_US, Mark, find_bookmark, find_look
-from oriel.store.events import KINDS, Event, events_after, events_from, highest_id
+from oriel.store.events import KINDS, Event, events_after, events_from, highest_id, is_in_sight
 from oriel.store.sessions import Session
 from oriel.store.writers import live_session_id
 
 MOST_EVENTS = 2000  # More than fit under any tokenizer's count.
 STRETCHES = 64  # Six bits, which `_spread` reverses.
 # How many of a kind a stretch of a long session gets, for each line of text that was merely shown in it.
-SHARES = {"gap": 8, "said": 4, "subtitle": 4, "flash": 2, "scene": 0.5, "shown": 1}
+SHARES = {"gap": 8, "said": 4, "subtitle": 4, "flash": 2, "window": 2, "visible": 0.5, "scene": 0.5, "shown": 1}
 SAMPLED = "this is an even sample; at=TIME tells all from that time on"
 
 
@@ -93,7 +93,7 @@ def _onward(call: Call, session: Session, header: Draft, marks: list[Mark], high
     """All that has not been told, in time order: what comes next, and what was read or heard only since."""
     found = (events_after(call.store, deck, marks, highest, MOST_EVENTS + 1) for deck in session.decks)
     events = sorted(chain.from_iterable(found), key=_in_time)[: MOST_EVENTS + 1]
-    notes = list(header.notes)
+    notes, window_of = list(header.notes), _window_finder(call, session)
     newer = live_session_id(call.writers()) or session.id
     if session.kind == "recorded" and newer != session.id:
         notes.append(f"session {newer} is being recorded; leave since out to watch it")
@@ -103,7 +103,7 @@ def _onward(call: Call, session: Session, header: Draft, marks: list[Mark], high
         reached = Mark(*_in_time(events[count - 1]), highest) if more else Mark(FOREVER_US, 0, highest)
         until_us = reached.at_us if more else session.end_us
         return replace(
-            _with_events(header, session, events[:count]),
+            _with_events(header, session, events[:count], window_of),
             when=f"{header.when} to {stamp(until_us)}",
             notes=[*notes, f"more follows; go on with since={call.look_id}"] if more else notes,
             at_us=until_us,
@@ -124,12 +124,14 @@ def _overview(call: Call, session: Session, header: Draft, highest: int) -> Draf
         stretch = (event.at_us - start_us) // stretch_us
         told[stretch, event.deck, event.kind] += 1
         costs[event] = (told[stretch, event.deck, event.kind] / SHARES[event.kind], _spread(stretch))
-    ranked = sorted(events, key=costs.__getitem__)[:MOST_EVENTS]
+    ranked, window_of = sorted(events, key=costs.__getitem__)[:MOST_EVENTS], _window_finder(call, session)
+    for event in sorted(ranked, key=_in_time):  # In order, so that each file is read once.
+        window_of(event)
 
     def draft_of(count: int) -> Draft:
         cut = count < len(events) or not complete
         return replace(
-            _with_events(header, session, sorted(ranked[:count], key=_in_time)),
+            _with_events(header, session, sorted(ranked[:count], key=_in_time), window_of),
             when=f"session {session.id} from {stamp(start_us)} to {stamp(session.end_us)}",
             notes=[*header.notes, SAMPLED] if cut else header.notes,
             bookmark=[Mark(FOREVER_US, 0, highest)],
@@ -140,7 +142,7 @@ def _overview(call: Call, session: Session, header: Draft, highest: int) -> Draf
 
 def _sample(call: Call, session: Session, start_us: int, stretch_us: int, highest: int) -> tuple[list[Event], bool]:
     """Every event, or of a kind that has too many the first few in each stretch; and whether it is every event."""
-    events, complete = [], True
+    events, complete = list[Event](), True
     for deck in session.decks:
         for kind in KINDS:
             found = events_from(call.store, deck.id, kind, deck.horizon_us, MOST_EVENTS, highest)
@@ -148,7 +150,7 @@ def _sample(call: Call, session: Session, start_us: int, stretch_us: int, highes
                 starts = (max(deck.horizon_us, start_us + number * stretch_us) for number in range(STRETCHES))
                 few = (events_from(call.store, deck.id, kind, at_us, 16, highest) for at_us in starts)
                 found, complete = list(set(chain.from_iterable(few))), False
-            events += found
+            events += (event for event in found if is_in_sight(event, deck))
     return sorted(events, key=_in_time), complete
 
 
@@ -156,17 +158,21 @@ def _without_repeats(events: Sequence[Event]) -> list[Event]:
     """Text that stays on show is logged again now and then, so that it can be found for as long as it is there."""
     seen, fresh = set(), []
     for event in events:
-        if event.kind != "shown" or (event.deck, event.text) not in seen:
+        if event.kind not in ("shown", "visible") or (event.deck, event.text) not in seen:
             fresh.append(event)
         seen.add((event.deck, event.text))
     return fresh
 
 
-def _with_events(header: Draft, session: Session, events: Sequence[Event]) -> Draft:
+def _window_finder(call: Call, session: Session) -> WindowOf:
+    return window_finder(call.store, {deck.id: deck for deck in session.decks})
+
+
+def _with_events(header: Draft, session: Session, events: Sequence[Event], window_of: WindowOf) -> Draft:
     decks = {deck.id: deck for deck in session.decks}
     # A scene comes before its text, whichever was logged first.
-    ordered = sorted(events, key=lambda event: (event.at_us, event.deck, KINDS.index(event.kind)))
-    lines = format_events(ordered, decks, named=len(decks) > 1)
+    ordered = sorted(events, key=lambda event: (event.at_us, event.deck, KINDS.index(event.kind), window_of(event)))
+    lines = format_events(ordered, decks, window_of, named=len(decks) > 1)
     return replace(header, lines=lines, quotes=quotes_of(events, decks), summary="".join(lines[-1:]))
 
 

@@ -5,6 +5,7 @@ import os
 
 from oriel.store import locks
 from oriel.store.audit import FOREVER_US, Removal, forget_look, kept_looks
+from oriel.store.desktop import cut_desktop
 from oriel.store.events import RECALL_US
 from oriel.store.imports import detach_original
 from oriel.store.maintenance.related import looks_showing
@@ -70,6 +71,11 @@ def erase(store: Store, removal: Removal) -> None:
             # It ends just short of the removal, or the end of its session might be a time that is gone.
             if not cut_segment(store, segment, removal.start_us - 1000, keep_last=True):
                 _discard_head(store, segment, removal.end_us)
+    # A segment that was indexed again ends at its last frame, and its desktop file may go on.
+    for segment in segments_where(
+        store, "deck = ? AND start_us < ? ORDER BY start_us DESC LIMIT 1", deck, removal.start_us
+    ):
+        cut_desktop(store, segment, removal.start_us - 1)
     discard_detections(store, deck, removal.start_us, removal.end_us)
     # Text that was logged in the stretch may outlast it, and has to be logged anew.
     sql = "UPDATE moments SET read_us = NULL WHERE deck = ?1 AND read_us - ?2 BETWEEN 0 AND ?3"
@@ -104,6 +110,7 @@ def _copy_tail(store: Store, segment: Segment, start_us: int, wall_us: int) -> N
     tail = SegmentWriter(
         store, segment.deck, start_us, wall_us, Size(**json.loads(segment.codec)["settings"]), segment.provenance
     )
+    tail.desktop.copy(segment, start_us)
     with segment.path.open("rb") as file:
         for row in rows:
             file.seek(row.offset)

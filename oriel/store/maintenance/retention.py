@@ -19,7 +19,8 @@ _FOOTAGE = "segments JOIN decks ON decks.id = segments.deck JOIN sessions ON ses
 _OLDEST_FIRST = """coalesce((SELECT max(id) FROM sessions AS file WHERE file.id > session AND file.kind = 'cached'
     AND file.started_us - sessions.started_us BETWEEN 0 AND start_us), session), session DESC, start_us"""
 _TEXT_BYTES = "SELECT total(text_bytes) FROM decks WHERE session = ?"
-_BYTES = f"bytes + {ROW_BYTES} * coalesce((SELECT max(number) FROM frames WHERE segment = segments.id), 0)"
+_BYTES = f"""bytes + desktop_bytes
+    + {ROW_BYTES} * coalesce((SELECT max(number) FROM frames WHERE segment = segments.id), 0)"""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 
-from oriel.store.events import ANY_KIND
+from oriel.store.desktop import DESKTOP_SUFFIX, cut_desktop
+from oriel.store.events import ANY_KIND, TITLES
 from oriel.store.files import sync_folder
 from oriel.store.segments import FrameRow, Segment, find_segment, frames_where, segments_where
 from oriel.store.sessions import NO_CODEC
@@ -27,7 +28,7 @@ def discard_segment(store: Store, segment: int) -> None:
     path = marked.path
     try:
         with suppress(FileNotFoundError):
-            for suffix in (SOUND_SUFFIX, SUFFIX):
+            for suffix in (SOUND_SUFFIX, SUFFIX, DESKTOP_SUFFIX):
                 path.with_suffix(suffix).unlink(missing_ok=True)
             path.unlink(missing_ok=True)
             sync_folder(path.parent)
@@ -36,6 +37,10 @@ def discard_segment(store: Store, segment: int) -> None:
     with store.transaction():
         store._index.run("DELETE FROM segments WHERE id = ?", segment)
         discard_detections(store, marked.deck, marked.start_us, marked.end_us)
+        # A title may be as late as its segment's end, where another segment may begin.
+        sql = f"""DELETE FROM events WHERE deck = ?1 AND kind IN {TITLES} AND at_us = ?2
+            AND NOT EXISTS (SELECT 1 FROM segments WHERE deck = ?1 AND start_us = ?2)"""
+        store._index.run(sql, marked.deck, marked.end_us)
 
 
 def discard_detections(store: Store, deck: int, start_us: int, end_us: int) -> None:
@@ -121,6 +126,7 @@ def cut_segment(store: Store, segment: Segment, end_us: int, *, keep_last: bool 
     with suppress(FileNotFoundError), segment.path.open("r+b") as file:
         file.truncate(size)
         os.fsync(file.fileno())  # Or a power cut could bring forgotten frames back.
+    cut_desktop(store, segment, end_us)
     with store.transaction(durable=True):
         store._index.run("DELETE FROM frames WHERE segment = ? AND offset >= ?", segment.id, size)
         sql = "UPDATE segments SET end_us = ?, bytes = ?, state = 'closed' WHERE id = ?"
