@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationInfo
 
 from oriel.base import clock
+from oriel.base.credentials import redacted
 from oriel.base.errors import NotFound, OrielError
 from oriel.base.geometry import Region, parse_region
 from oriel.base.text import quoted
@@ -41,6 +42,18 @@ class Ref:
 
     def __str__(self) -> str:
         return f"{self.look_id}{self.handle}"
+
+
+@dataclass(frozen=True)
+class Until:
+    """What a look waits for: any of these phrases, or else so long with no change."""
+
+    phrases: tuple[str, ...] = ()
+    quiet_seconds: float = 0
+
+
+LONGEST_WAIT, QUIET_SECONDS = 50, 3
+MOST_PHRASES, LONGEST_PHRASE = 16, 60
 
 
 def parse_when(value: object) -> When:
@@ -90,6 +103,28 @@ def parse_session(value: object) -> int | str | None:
         return None
     found = re.fullmatch(r"(?:session ?|#)?([0-9]{1,15})(?:\.0)?", _plain(value))
     return int(found[1]) if found else str(value).strip()
+
+
+def parse_until(value: object) -> Until:
+    text = "|".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    if redacted(text) != text:
+        raise OrielError("until holds what looks like a credential, and those are never read. Wait for other words.")
+    if quiet := re.fullmatch(r"quiet(?: ?[:=] ?(.*)| (?:for )?([0-9].*))?", _plain(text)):
+        if not (seconds := seconds_in(quiet[1] or quiet[2] or str(QUIET_SECONDS))):
+            raise OrielError(f"until={quoted(text)} gives no time above 0. Write it like quiet:10, in seconds.")
+        return Until(quiet_seconds=seconds)
+    parts = text.replace("\\|", "|").split("|")
+    phrases = tuple(dict.fromkeys(filter(None, (part.strip().strip("\"'").strip() for part in parts))))
+    if not 0 < len(phrases) <= MOST_PHRASES or max(map(len, phrases)) > LONGEST_PHRASE:
+        raise OrielError(
+            f"until={quoted(text)} is not 1 to {MOST_PHRASES} phrases of at most {LONGEST_PHRASE} characters. "
+            "Write it like finished|failed."
+        )
+    if any(re.fullmatch(r"quiet:[0-9].*", phrase.lower()) for phrase in phrases):
+        raise OrielError(f"until={quoted(text)} has both words and quiet. Give one or the other.")
+    if re.search(r"\.[*+]|\\[bdsw]\b|\(\?|^\([^()]*\|[^()]*\)$", text):
+        raise OrielError(f"until={quoted(text)} looks like a pattern. Give plain words, like finished|failed.")
+    return Until(phrases)
 
 
 def _plain(value: object) -> str:
@@ -145,11 +180,11 @@ SessionName = Annotated[int | str | None, PlainValidator(parse_session)]
 Where = Annotated[Region | None, PlainValidator(parse_region)]
 Handle = Annotated[Ref | None, PlainValidator(parse_ref)]
 Length = Annotated[float | None, PlainValidator(_length)]
-Wait = Annotated[float, PlainValidator(_seconds_up_to(50))]
+Wait = Annotated[float, PlainValidator(_seconds_up_to(LONGEST_WAIT))]
 
 _AT = "47.3 or 1:07.5 into the session, -5 back from now, or ISO date-time"
 _SESSION = "id, or a file's path; default the newest"
-_WATCHED = "only changes here count: top-left, 50%,0%,100%,25% or native:x0,y0,x1,y1"
+_WATCHED = "only changes here count: window, window:TITLE, pointer, top-left, 50%,0%,100%,25% or native:x0,y0,x1,y1"
 
 
 class Arguments(BaseModel):
@@ -204,6 +239,9 @@ class LookArguments(ImageArguments):
     deck: Names = _argument("string", "a name, or two: game,camera", ())
     since: LookId = _argument("integer", "your last look_id: no picture if nothing changed")
     wait: Wait = _argument("number", "seconds to wait for a change, at most 50", 0)
+    until: Annotated[Until | None, PlainValidator(parse_until)] = _argument(
+        "string", "wait for new text with any of these words (finished|failed), or for quiet:10 seconds; one line back"
+    )
     box: Where = _argument("string", _WATCHED)
 
 
@@ -223,9 +261,12 @@ class CropArguments(ImageArguments):
 
     ref: Handle = _argument("string", "a look_id (42) or a tile (42t3)")
     box: Where = _argument(
-        "string", "x0,y0,x1,y1 in the pixels of ref's picture; or top-left, 50%,0%,100%,25%, native:x0,y0,x1,y1"
+        "string",
+        "x0,y0,x1,y1 in the pixels of ref's picture; or pointer, window, window:TITLE, top-left, 50%,0%,100%,25%, "
+        "native:x0,y0,x1,y1",
     )
     at: At = _argument("string", "as in frame; default ref's time, or now")
+    against: Handle = _argument("string", "another ref: show both, and what differs")
     session: SessionName = _argument("string", _SESSION)
     deck: Names = _argument("string", default=())
 

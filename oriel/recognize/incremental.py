@@ -26,11 +26,11 @@ class IncrementalOcr:
         fits = known and known[0].size == picture.size
         self._before, earlier = known if known and fits else (Page.blank(at_us, picture.size), picture)
         self._earlier = earlier.y
-        differing = _differing(picture.y, earlier.y)
-        self._unread = self._before.unread | _by_cell(differing)
+        changed = differing(picture.y, earlier.y)
+        self._unread = self._before.unread | _by_cell(changed)
         self._lines = []
         for line in self._before.lines:
-            if differing[line.box.slices].any():
+            if changed[line.box.slices].any():
                 self._unread[cells_of(line.box)] = True
             else:
                 self._lines.append(line)
@@ -111,10 +111,10 @@ class IncrementalOcr:
         whole, here = self._picture.size.box, new.union(old.moved(dx, dy))
         there = here.moved(-dx, -dy)
         inside = here.overlap(whole) == here and there.overlap(whole) == there
-        return inside and not _differing(self._picture.y[here.slices], self._earlier[there.slices]).any()
+        return inside and not differing(self._picture.y[here.slices], self._earlier[there.slices]).any()
 
 
-def _differing(one: Pixels, other: Pixels) -> CellMask:
+def differing(one: Pixels, other: Pixels) -> CellMask:
     return np.asarray(cv2.blur(cv2.absdiff(one, other), (2, 2)) > NOISE)
 
 

@@ -62,6 +62,10 @@ class Ocr:
 
     def read(self, rgb: Pixels) -> tuple[str, bool]:
         """One line's text, and whether it is doubtful. The text is empty if it is not legible at all."""
+        return self.spell(rgb)[:2]
+
+    def spell(self, rgb: Pixels) -> tuple[str, bool, list[tuple[str, float]]]:
+        """As `read`, and each letter with the x at which it was seen."""
         width = min(WIDEST_LINE, max(2 * STEP, math.ceil(LINE_HEIGHT * rgb.shape[1] / rgb.shape[0])))
         chances = _run(self._reader, cv2.resize(rgb, (width, LINE_HEIGHT), interpolation=cv2.INTER_CUBIC))
         best = chances.argmax(axis=1)
@@ -70,9 +74,11 @@ class Ocr:
         inked = steps[best[steps] != len(self._letters) - 1]
         sureness = chances[inked, best[inked]]
         if not text or sureness.mean() < LEGIBLE:
-            return "", True
+            return "", True, []
         silence = np.diff(inked, prepend=0, append=len(best)).max() * STEP / LINE_HEIGHT
-        return text, bool(sureness.mean() < SURE_LINE or sureness.min() < SURE_LETTER or silence > LONGEST_SILENCE)
+        doubtful = sureness.mean() < SURE_LINE or sureness.min() < SURE_LETTER or silence > LONGEST_SILENCE
+        xs = (inked + 0.5) * STEP * rgb.shape[1] / width
+        return text, bool(doubtful), [(self._letters[index], x) for index, x in zip(best[inked], xs, strict=True)]
 
 
 @lru_cache(maxsize=1)

@@ -133,3 +133,15 @@ def test_a_look_that_had_no_room_for_its_picture_does_not_hold_it_back_from_a_hi
     poor = eyes.look(budget=300)
     assert "unchanged" in eyes.look(since=poor.look_id, budget=300).text
     assert eyes.look(since=poor.look_id).jpeg
+
+
+def test_since_a_crop_only_its_own_part_counts_as_seen(recorder, eyes):
+    play(recorder, (0, blank()))
+    first = eyes.look()
+    assert eyes.look(since=eyes.crop(ref=first.look_id, box="left").look_id).jpeg is None
+    play(recorder, (1, written(blank(), "new", 800, 480)))
+    for crop in (eyes.crop(box="left"), eyes.crop(ref=first.look_id, box="left", at=1)):
+        assert eyes.look(since=crop.look_id).jpeg
+        inside = eyes.look(since=crop.look_id, box="top-left")
+        assert inside.jpeg is None
+        assert eyes.look(since=inside.look_id).jpeg

@@ -230,3 +230,16 @@ def test_an_icon_is_not_passed_off_as_an_ideograph():
 
     assert told("品", "Files", "7") == ["Files", "7"]
     assert told("是", "保存文件") == ["是", "保存文件"]
+
+
+def test_since_a_picture_only_the_changed_line_is_new_however_little_had_been_read(eyes, recorder, recognised):
+    recorder.push("screen", screen((10, 60, LEFT), (330, 60, RIGHT), (330, 150, "Retry 3 of 9")))
+    first = eyes.look(mode="picture")
+    eyes.crop(ref=first.look_id, box="0,55,200,78")
+    recognised.clear()
+    for count in (4, 5):
+        recorder.push("screen", screen((10, 60, LEFT), (330, 60, RIGHT), (330, 150, f"Retry {count} of 9")))
+        first = eyes.look(since=first.look_id)
+        assert (quotations(first), first.meta["notes"]) == ([f"Retry {count} of 9"], [])
+    assert all(text.startswith("Retry") for text in recognised)
+    assert "unchanged" in eyes.look(since=first.look_id).text

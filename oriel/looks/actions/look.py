@@ -8,11 +8,10 @@ from oriel.looks.actions.frame import show_frames, with_box_placed
 from oriel.looks.arguments import LookArguments
 from oriel.looks.context import Call
 from oriel.looks.draft import Draft
-from oriel.looks.fit import NO_ROOM
 from oriel.looks.live import LiveFrames, find_live_frames
 from oriel.looks.notes import lacking_since
 from oriel.looks.select import shown_name
-from oriel.looks.sight import look_in_sight
+from oriel.looks.sight import has_seen, look_in_sight, seen_frames
 from oriel.looks.views import view_for
 from oriel.looks.views.protocol import Comparison
 from oriel.store import timeline
@@ -35,6 +34,10 @@ class _Baseline:
 def look(call: Call, arguments: LookArguments) -> Draft:
     arguments = with_box_placed(call, arguments)
     live = find_live_frames(call, arguments.deck)
+    if live and arguments.until:
+        from oriel.looks.actions.until import look_until
+
+        return look_until(call, arguments, arguments.until, live)
     if not (arguments.since or arguments.wait):
         return _draft(call, live)
     baseline = _baseline(call, arguments, live)
@@ -48,6 +51,8 @@ def look(call: Call, arguments: LookArguments) -> Draft:
         return view_for(call, comparisons[0].frame.source).with_changes(draft, comparisons, arguments.box)
     if not arguments.since:
         return replace(draft, lines=[f"nothing changed in {arguments.wait:g}s"])
+    if not all(has_seen(one.seen, arguments.box) for one in comparisons):
+        return draft
     # It keeps the earlier look's frames: that is still the picture that the caller has.
     subject = f"unchanged since {arguments.since}"
     return replace(draft, subject=subject, image=None, detail=None, shown=baseline.shown, guarded=False)
@@ -70,14 +75,7 @@ def _baseline(call: Call, arguments: LookArguments, live: LiveFrames | None) -> 
         return _Baseline(draft.session, list(draft.shown), arguments.box)
     if not (earlier := look_in_sight(call, arguments.since)):
         return _Baseline(None, [], arguments.box)  # What has changed since would tell what was there.
-    meta, shown = earlier.meta, [one for one in earlier.panels if not one.handle]
-    if call.budget > meta["cost"]["budget"] and any(note.startswith(NO_ROOM) for note in meta["notes"]):
-        shown = []  # The caller has raised its budget to get the picture that it never had.
-    elif meta["action"] == "replay" and earlier.panels:  # It told all that happened up to its end.
-        last = max(earlier.panels, key=lambda one: one.at_us)
-        box = last.frame_size.box
-        shown = [ShownFrame(last.deck, to_us(meta["at"]), last.source, last.frame_size, box, box)]
-    return _Baseline(meta["session"], shown, arguments.box)
+    return _Baseline(earlier.meta["session"], seen_frames(call, earlier, arguments.box), arguments.box)
 
 
 def _compare(call: Call, live: LiveFrames | None, baseline: _Baseline) -> list[Comparison]:

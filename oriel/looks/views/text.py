@@ -1,12 +1,15 @@
 """A deck as the text in its pictures, read by OCR: in place of them in mode `text`, and beside them in `both`."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 
+import cv2
 import numpy as np
 
 from oriel.base.clock import stamp
+from oriel.base.errors import OrielError
 from oriel.base.geometry import Box, Region
 from oriel.looks.arguments import CropArguments
 from oriel.looks.context import Call
@@ -15,14 +18,17 @@ from oriel.looks.fit import most_that_fit
 from oriel.looks.pending import reader_for
 from oriel.looks.quoting import is_slight, quoted_line
 from oriel.looks.select import ReplayRange, select_frame, shown_name
+from oriel.looks.sight import has_seen, look_in_sight, seen_frames
 from oriel.looks.views.picture import PictureView
 from oriel.looks.views.protocol import Compose
 from oriel.looks.views.text_replay import captioned_sheet, text_timeline
+from oriel.recognize.incremental import differing
 from oriel.recognize.layout import continues
 from oriel.recognize.ocr import INSTALL, is_installed
+from oriel.recognize.reader import Reader
 from oriel.store.audit import ShownFrame, find_look
 from oriel.store.moments import changes_until
-from oriel.store.ocr_cache import Line, core, nearest_page
+from oriel.store.ocr_cache import Line, Page, core
 from oriel.store.sessions import Deck
 from oriel.store.timeline import Frame
 
@@ -44,9 +50,9 @@ class TextView(PictureView):
         draft = super().crop(header, frame, region, arguments)
         return replace(draft, detail=partial(_with_text, self.call, [frame], None, told))
 
-    def replay(self, span: ReplayRange, last: Frame, compose: Compose) -> Draft:
+    def storyboard(self, span: ReplayRange, last: Frame, compose: Compose) -> Draft:
         if not is_installed():
-            draft = super().replay(span, last, compose)
+            draft = super().storyboard(span, last, compose)
             return replace(draft, notes=[*draft.notes, NOT_INSTALLED])
         if self.call.mode == "both":
             return captioned_sheet(self.call, span, last, compose)
@@ -79,18 +85,23 @@ def _with_text(call: Call, frames: Sequence[Frame], since: int | None, told: int
         return _with_changes(call, draft, parts)
     reader, texts = reader_for(call, call.reading_deadline()), []
     for deck, shown in parts:
-        page = reader.page(select_frame(call, deck, shown.at_us), shown.view)
+        frame, new = select_frame(call, deck, shown.at_us), None
+        if earlier := _earlier(call, since, frame):
+            page, new, unread = _new_lines(reader, earlier, frame)
+        else:
+            page = reader.page(frame, shown.view)
+            unread = page.unread_in(shown.view)
         lines = page.lines_in(shown.view)
         ranked = _by_recency(call, deck, shown, lines)
         if told is not None:
             due, what = ranked[told:], "more text"
-        elif since and (baseline := _lines_of_look(call, since, deck)) is not None:
-            due, what = [index for index in ranked if not _is_among(lines[index], baseline)], "new text"
+        elif new is not None:
+            due, what = [index for index in ranked if lines[index] in new], "new text"
         else:
             due, what = ranked, "text"
         name = f"{shown_name(deck.name)}: " if len(parts) > 1 else ""
         heading = f"{name}{what} at native x,y of {page.size}:" if due else f"{name}no {what} found"
-        texts.append(_Text(shown, lines, ranked, due, page.unread_in(shown.view), heading))
+        texts.append(_Text(shown, lines, ranked, due, unread, heading))
     count = most_that_fit(call, partial(_told, call, draft, texts), max(len(text.due) for text in texts))
     return replace(_told(call, draft, texts, count), shown=[*draft.shown, *_referents(texts, count)])
 
@@ -106,15 +117,32 @@ def _by_recency(call: Call, deck: Deck, shown: ShownFrame, lines: list[Line]) ->
     return sorted(range(len(lines)), key=ranks.__getitem__)
 
 
-def _lines_of_look(call: Call, look_id: int, deck: Deck) -> list[Line] | None:
-    """None unless that look showed this deck, and its frame has been read."""
-    look = find_look(call.store, look_id)
-    for shown in look.panels:
-        if (look.meta["session"], shown.deck, shown.handle) == (deck.session, deck.name, ""):
-            page = nearest_page(call.store, deck, shown.at_us)
-            if page and page.at_us == shown.at_us and page.at_us >= deck.horizon_us:
-                return page.lines_in(shown.view)
+def _earlier(call: Call, since: int | None, frame: Frame) -> Frame | None:
+    """The frame of that deck which the caller has seen the whole of, if it is still there."""
+    look = look_in_sight(call, since) if since else None
+    if look and look.meta["session"] == frame.deck.session:
+        for seen in seen_frames(call, look):
+            if seen.deck == frame.deck.name and has_seen(seen, None):
+                with suppress(OrielError):
+                    earlier = select_frame(call, frame.deck, seen.at_us)
+                    return earlier if call.footage.picture(earlier).size == call.footage.picture(frame).size else None
     return None
+
+
+def _new_lines(reader: Reader, earlier: Frame, frame: Frame) -> tuple[Page, list[Line], Box | None]:
+    """The page, its lines that the earlier frame lacks, and what is unknown. Only what differs is read, in both.
+
+    The pixels decide, since the earlier frame may never have been read, and OCR may spell one line in two ways.
+    """
+    changed = differing(reader.footage.picture(earlier).y, reader.footage.picture(frame).y)
+    x, y, width, height = cv2.boundingRect(changed.view(np.uint8))
+    area = Box(x, y, x + width, y + height)
+    page = reader.page(frame, area)
+    lines = [line for line in page.lines_in(area) if changed[line.box.slices].any()]
+    before = reader.page(earlier, area) if lines else page
+    unknown = [box for box in (page.unread_in(area), before.unread_in(area)) if box]
+    new = [line for line in lines if not _is_among(line, before.lines)]
+    return page, new, reduce(Box.union, unknown) if unknown else None
 
 
 def _is_among(line: Line, baseline: list[Line]) -> bool:

@@ -53,9 +53,10 @@ def looks_of(store: Store, stretch: Stretch) -> set[int]:
 
 
 def queries_of(store: Store) -> dict[int, str]:
-    """Of each search that has not been forgotten."""
-    sql = f"""SELECT looks.id, value FROM looks, json_each(arguments) WHERE arguments LIKE '%query%'
-        AND key LIKE '%query%' AND {_ACTION} = 'watch' AND {_AT_US} IS NULL"""
+    """Of each search, and the phrases of each wait, that has not been forgotten."""
+    sql = f"""SELECT looks.id, value FROM looks, json_each(arguments)
+        WHERE (arguments LIKE '%query%' AND key LIKE '%query%' AND {_ACTION} = 'watch' AND {_AT_US} IS NULL)
+        OR (arguments LIKE '%until%' AND key LIKE '%until%')"""
     return {look: str(query) for look, query in store._audit.rows(sql)}
 
 
@@ -126,6 +127,7 @@ def _looks(store: Store, condition: str, *values: object) -> set[int]:
 def _showing(deck: str) -> str:
     """Takes a session, a deck, a start and the time just past the end."""
     return f"""id IN (SELECT looks.id FROM looks, json_each(panels) WHERE session = ?1
+        AND json_extract(value, '$.session') IS NULL
         AND json_extract(value, '$.deck') {deck} AND json_extract(value, '$.at_us') BETWEEN ?3 AND ?4 - 1
         UNION SELECT look FROM quotes WHERE session = ?1 AND deck {deck} AND start_us < ?4 AND end_us >= ?3)"""
 
