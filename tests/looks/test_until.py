@@ -75,9 +75,9 @@ def test_a_waiting_call_is_answered_when_the_line_comes(eyes, recorder, monkeypa
     with ThreadPoolExecutor() as pool:
         waiting = pool.submit(eyes.look, until=["OK", "done"], mode="picture")
         eventually(lambda: watching)
-        shell.print("the token is undone")
-        shell.print("OK")
-        assert quotations(waiting.result()) == ["OK"]
+        shell.print("the broken link is undone")
+        shell.print("ok")
+        assert quotations(waiting.result()) == ["ok"]
         assert waiting.result().jpeg
 
 
