@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 
 from oriel.base.clock import SECOND_US, stamp, to_us
-from oriel.base.text import token_bound
+from oriel.base.text import quoted, token_bound
 from oriel.looks.context import Call
 from oriel.looks.select import Instant, ReplayRange, shown_name
 from oriel.store import timeline
 from oriel.store.audit import removals_of
 from oriel.store.sessions import session_note
 from oriel.store.timeline import Frame
-from oriel.store.writers import stale_after_seconds
+from oriel.store.writers import PAUSED, stale_after_seconds
 
 LONGEST_NOTED_NAME = 14  # In tokens. With every note on both decks of a pair, longer names would leave no room.
+LONGEST_TROUBLE = 70
 
 
 def frame_notes(call: Call, instant: Instant, frames: Sequence[Frame]) -> list[str]:
@@ -30,6 +31,10 @@ def frame_notes(call: Call, instant: Instant, frames: Sequence[Frame]) -> list[s
             notes.append(f"{name} frame is {age(instant.at_us - since_us)} old")
         else:
             notes.append(f"{name} has a gap since {stamp(since_us)}")
+    if instant.is_now and not call.pause_note():
+        troubles = [frame.deck.writer.trouble for frame in frames if frame.deck.writer and not frame.fallback]
+        if trouble := next((one for one in troubles if one and not one.startswith(PAUSED)), None):
+            notes.append(f"no new frames: {quoted(trouble, LONGEST_TROUBLE)}")
     return notes
 
 

@@ -221,6 +221,7 @@ def test_a_window_deck_comes_back_to_its_window_after_a_gap_and_a_pause(painter,
         assert shows(GREEN)
         xdotool("windowminimize", game)
         eventually(lambda: "hidden" in oriel("status").stdout)
+        assert "was closed or hidden" in oriel("look").stdout
         assert not shows(RED)
         oriel("pause")
         painter.rename(game, "Level 2")
