@@ -22,6 +22,7 @@ from oriel.store.audit import Look, ShownFrame, record_look
 
 JPEG_BYTES = 500_000  # Above this, some clients compress the picture again.
 DIGEST_TOKENS = 96
+NAME_SHARE = 0.15  # Of a shrunk picture's area.
 
 
 @dataclass(frozen=True)
@@ -64,20 +65,29 @@ def deliver(call: Call, draft: Draft, request: Request) -> Answer:
 
 
 def _detailed(call: Call, draft: Draft) -> Draft:
-    """With its details, and windows' names as long as they can be without costing the picture a pixel."""
+    """With its details, and windows' names as long as they can be without costing it its picture."""
     detail = draft.detail or (lambda draft: draft)
-    if not any(desktop.window for desktop in draft.desktops.values()):
+    if not draft.desktops or not draft.guarded:
         return detail(draft)
     *named, unnamed = (replace(draft, name_tokens=tokens) for tokens in NAME_TOKENS)
     size = fit(call, unnamed).size
+    if not size and call.budget == call.ceiling and fit(call, terse := replace(draft, terse=True)).size:
+        return detail(terse)
     for tried in named:
         with suppress(OrielError):  # The budget has no room for so long a name.
-            if fit(call, tried).size == size:
+            if _is_as_good(fit(call, tried).size, size, draft):
                 # Details take a share of the picture's room, and the name must not then take the rest.
                 detailed = detail(tried)
                 if not draft.detail or fit(call, detailed).size or not size:
                     return detailed
     return detail(unnamed)
+
+
+def _is_as_good(size: Size | None, best: Size | None, draft: Draft) -> bool:
+    """A picture that has been shrunk already can spare a little more."""
+    if size and best and draft.image and best != draft.image.size:
+        return size.area >= (1 - NAME_SHARE) * best.area
+    return size == best
 
 
 def keep_look(call: Call, look: Look, jpeg: bytes | None) -> None:

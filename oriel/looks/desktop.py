@@ -29,11 +29,13 @@ def desktops_of(call: Call, frames: Sequence[Frame], at_us: int) -> dict[str, Sh
 
 
 def with_front_windows(desktops: dict[str, ShownDesktop]) -> dict[str, ShownDesktop]:
-    return {deck: replace(one, window=one.layout.front, role="front window") for deck, one in desktops.items()}
+    return {deck: replace(one, window=one.layout.front, role=_role(one.layout)) for deck, one in desktops.items()}
 
 
 def desktop_lines(draft: Draft, size: Size | None) -> list[str]:
     """For the draft with a picture of this size, or with none."""
+    if draft.terse:
+        return []
     lines = []
     for deck, side in zip(draft.decks, _SIDES if len(draft.decks) > 1 else [""], strict=False):
         desktop = draft.desktops.get(deck)
@@ -47,7 +49,7 @@ def desktop_lines(draft: Draft, size: Size | None) -> list[str]:
             if shown and shown.place and draft.image and size
             else None
         )
-        native = any("native" in line for line in draft.lines)
+        native = any("native" in line for line in (draft.lines if place else [draft.subject, *draft.lines]))
         if desktop:
             lines += [f"{side}{line}" for line in _in_hand(desktop, shown, place, draft.name_tokens)]
             if place or native:
@@ -72,9 +74,16 @@ def desktop_quotes(draft: Draft) -> list[Quote]:
 def stamped(shown: ShownFrame, draft: Draft) -> ShownFrame:
     """With what a later call needs to know of its desktop."""
     desktop = draft.desktops.get(shown.deck)
-    if not desktop or shown.handle.startswith("t"):  # A tile is of a time of its own.
+    whole = next((one for one in draft.shown if one.deck == shown.deck and not one.handle), None)
+    if not (desktop and whole and whole.at_us == shown.at_us):  # A tile is of a time of its own.
         return shown
     return replace(shown, seen_us=desktop.at_us, area=desktop.layout.area)
+
+
+def _role(layout: Layout) -> str:
+    if layout.focused:
+        return "front window"
+    return "top window" if len(layout.windows) > 1 else "window"
 
 
 def _in_hand(desktop: ShownDesktop, shown: ShownFrame | None, place: Box | None, name_tokens: int) -> list[str]:

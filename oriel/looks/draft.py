@@ -64,5 +64,7 @@ class Draft:
     desktops: Mapping[str, ShownDesktop] = field(default_factory=dict)
     """By deck."""
     name_tokens: int = NAME_TOKENS[0]
+    terse: bool = False
+    """It leaves the desktop to the meta, having no room for both that and its picture."""
     detail: "Callable[[Draft], Draft] | None" = None
     """Adds text that stands in place of a picture, and so takes what is left once all else has been said."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from oriel.base.clock import stamp
-from oriel.base.desktop import DesktopState, VisibleWindow
+from oriel.base.desktop import DesktopState, Layout, VisibleWindow
 from oriel.base.errors import OrielError
 from oriel.base.geometry import Box, Point, Region, Size
 from oriel.base.text import quoted
@@ -37,7 +37,7 @@ def find_place(store: Store, decks: Sequence[Deck], region: Region, at_us: int, 
             "Give native:x0,y0,x1,y1, percentages or a name like top-left."
         )
     if region.unit == "window" and not region.title:
-        states.sort(key=lambda pair: not pair[1].layout.focused)
+        states.sort(key=lambda pair: _prominence(pair[1].layout), reverse=True)
     for deck, state in states:
         if place := _place_in(deck, state, region):
             return place
@@ -46,6 +46,11 @@ def find_place(store: Store, decks: Sequence[Deck], region: Region, at_us: int, 
             if window := layout.window_named(region.title):
                 return Place(deck, window.box, window)
     raise _not_found(region, at_us)
+
+
+def _prominence(layout: Layout) -> int:
+    """How much of the window with the focus it shows."""
+    return layout.front.box.area if layout.front and layout.focused else 0
 
 
 def _place_in(deck: Deck, state: DesktopState, region: Region) -> Place | None:

@@ -10,6 +10,7 @@ from oriel.capture.source import DesktopReading, Window
 from oriel.record.privacy import Privacy
 
 TITLE_BAR = 80  # In desktop units; enough for a row of tabs at 200%.
+SLIVER = 0.1  # With less of itself on a monitor, such as its border, a window is not in front there.
 LONGEST_NAME = 300
 MOST_WINDOWS = 32
 
@@ -55,9 +56,9 @@ def _layout(reading: DesktopReading, size: Size, hidden: Sequence[Box], privacy:
         windows.append(seen)
         if ordinary:
             above.append(box)
-            topmost = topmost or seen
-        if window.id == reading.active:
-            active = seen
+        if box.area >= SLIVER * min(whole.area, size.area):
+            topmost = topmost or (seen if ordinary else None)
+            active = seen if window.id == reading.active else active
     covered = any(box.overlap(reading.area).area for box in reading.covers)
     return Layout(reading.area, size, tuple(windows), active or topmost, bool(active), covered)
 

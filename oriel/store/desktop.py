@@ -1,13 +1,13 @@
 """A segment's desktop file: its windows, the pointer and clicks, as they changed. It is part of the footage.
 
-Each line is a session time in microseconds, a kind and JSON, in time order. A file starts with the whole state, so it
-needs no other. It is read as it is; the index holds only its size, and its titles as events.
+Each line is a session time in microseconds, a kind and JSON, parted by tabs and in time order. A file starts with
+the whole state, so it needs no other. It is read as it is; the index holds only its size, and its titles as events.
 """
 
 import json
 import os
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -17,6 +17,7 @@ from typing import Any, BinaryIO
 from oriel.base.clock import whole_ms
 from oriel.base.desktop import Click, DesktopState, Layout, VisibleWindow
 from oriel.base.geometry import Box, Point, Size
+from oriel.store.audit import FOREVER_US
 from oriel.store.events import Event, EventKind, log_titles
 from oriel.store.files import private_file
 from oriel.store.segments import Segment, segments_where
@@ -24,8 +25,7 @@ from oriel.store.sessions import Deck
 from oriel.store.store import Store
 
 DESKTOP_SUFFIX = ".desk"
-_LAYOUT, _POINTER, _CLICK = b"layout", b"pointer", b"click"
-_WHOLE_LINES = re.compile(rb"(?:\d+ [a-z]+ [ -~]+\n)*+")  # A crash may leave anything after these.
+_LAYOUT, _POINTER, _CLICK = b"\tlayout\t", b"\tpointer\t", b"\tclick\t"  # JSON has no bare tab, so no title does.
 
 
 class DesktopWriter:
@@ -61,7 +61,7 @@ class DesktopWriter:
         lines = _Lines(segment.path)
         if state := lines.state_at(start_us):
             self.note(state, start_us)
-        self._append(b"".join(lines.between(start_us + 1, segment.end_us)))
+        self._append(lines.between(start_us + 1, segment.end_us))
         for at_us, fields in lines.entries(_LAYOUT, start_us + 1, segment.end_us):
             self._titles.see(_layout(fields), at_us)
 
@@ -91,10 +91,9 @@ class DesktopReader:
 
     def state_at(self, at_us: int) -> DesktopState | None:
         """As it last was by then. None unless the footage of that time is of a desktop that tells."""
-        for segment in self._segments(at_us, at_us):
-            # A still frame stays in sight for as long as it shows, but not what went on over it earlier.
-            return self._lines(segment.path).state_at(max(at_us, self._deck.sight_us))
-        return None
+        segments = self._segments(at_us, at_us)
+        # A still frame stays in sight for as long as it shows, but not what went on over it earlier.
+        return self._lines(segments[0].path).state_at(max(at_us, self._deck.sight_us)) if segments else None
 
     def window_at(self, at_us: int, box: Box) -> VisibleWindow | None:
         """The window that a box of source pixels was in, if it has a name."""
@@ -115,7 +114,7 @@ class DesktopReader:
         """Each that there was in a stretch, the last first."""
         start_us = max(start_us, self._deck.sight_us)
         for segment in reversed(self._segments(start_us, end_us)):
-            for _, fields in reversed([*self._lines(segment.path).entries(_LAYOUT, start_us, end_us)]):
+            for _, fields in reversed(self._lines(segment.path).entries(_LAYOUT, start_us, end_us)):
                 yield _layout(fields)
         if first := self.state_at(start_us):
             yield first.layout
@@ -132,13 +131,13 @@ def restore_desktop(store: Store, segment: Segment) -> None:
     lines, titles = _Lines(segment.path), _TitleLog(store, segment.deck, segment.id)
     for at_us, fields in lines.entries(_LAYOUT, 0, segment.end_us):
         titles.see(_layout(fields), at_us)
-    _count(store, segment.id, sum(map(len, lines.between(0, segment.end_us))))
+    _count(store, segment.id, len(lines.between(0, segment.end_us)))
 
 
 def cut_desktop(store: Store, segment: Segment, end_us: int) -> None:
     """Remove the lines after this time."""
     with suppress(FileNotFoundError), segment.path.with_suffix(DESKTOP_SUFFIX).open("r+b") as file:
-        size = file.truncate(sum(map(len, _Lines(segment.path).between(0, end_us))))
+        size = file.truncate(len(_Lines(segment.path).between(0, end_us)))
         os.fsync(file.fileno())
         _count(store, segment.id, size)
 
@@ -147,24 +146,38 @@ class _Lines:
     """The file beside some footage, as it is now. Only the lines that are asked for are parsed."""
 
     def __init__(self, footage: Path) -> None:
-        self._lines: list[bytes] = []
+        self._data = b""
         with suppress(FileNotFoundError):
-            if whole := _WHOLE_LINES.match(footage.with_suffix(DESKTOP_SUFFIX).read_bytes()):
-                self._lines = whole[0].splitlines(keepends=True)
-        self._states: dict[int, DesktopState | None] = {}
+            data = footage.with_suffix(DESKTOP_SUFFIX).read_bytes()
+            self._data = data[: data.rfind(b"\n") + 1]  # The last line may be half written.
 
-    def between(self, start_us: int, end_us: int) -> list[bytes]:
-        return self._lines[bisect_left(self._lines, start_us, key=_time) : bisect_right(self._lines, end_us, key=_time)]
+    def between(self, start_us: int, end_us: int) -> bytes:
+        return self._data[self._offset_after(start_us - 1) : self._offset_after(end_us)]
 
-    def entries(self, kind: bytes, start_us: int, end_us: int) -> Iterator[tuple[int, Any]]:
-        return _parsed(iter(self.between(start_us, end_us)), kind)
+    def entries(self, kind: bytes, start_us: int, end_us: int) -> list[tuple[int, Any]]:
+        lines = self.between(start_us, end_us).split(b"\n")
+        return [entry for line in lines if kind in line and (entry := _parsed(line))]
 
     def state_at(self, at_us: int) -> DesktopState | None:
-        if at_us not in self._states:
-            lines = self.between(0, at_us)
-            layout, pointer = (next(_parsed(reversed(lines), kind), (0, None))[1] for kind in (_LAYOUT, _POINTER))
-            self._states[at_us] = DesktopState(_layout(layout), pointer and Point(*pointer)) if layout else None
-        return self._states[at_us]
+        end = self._offset_after(at_us)
+        layout, pointer = (self._last(kind, end) for kind in (_LAYOUT, _POINTER))
+        return DesktopState(_layout(layout), pointer and Point(*pointer)) if layout else None
+
+    def _last(self, kind: bytes, end: int) -> Any:
+        found = self._data.rfind(kind, 0, end)
+        entry = _parsed(self._line_at(found)) if found >= 0 else None
+        return entry[1] if entry else None
+
+    def _offset_after(self, at_us: int) -> int:
+        return bisect_right(range(len(self._data)), at_us, key=self._time_at)
+
+    def _time_at(self, offset: int) -> int:
+        """What a power cut has garbled counts as later than all else, so any cut removes it."""
+        digits = self._line_at(offset).partition(b"\t")[0]
+        return int(digits) if digits.isdigit() else FOREVER_US
+
+    def _line_at(self, offset: int) -> bytes:
+        return self._data[self._data.rfind(b"\n", 0, offset) + 1 : self._data.index(b"\n", offset)]
 
 
 class _TitleLog:
@@ -199,20 +212,14 @@ def _count(store: Store, segment: int, size: int) -> None:
 
 
 def _line(at_us: int, kind: bytes, fields: object) -> bytes:
-    text = json.dumps(fields, separators=(",", ":")).replace("\x7f", "\\u007f")
-    return b"%d %s %s\n" % (at_us, kind, text.encode())
+    return b"%d%s%s\n" % (at_us, kind, json.dumps(fields, separators=(",", ":")).encode())
 
 
-def _time(line: bytes) -> int:
-    return int(line[: line.index(b" ")])
-
-
-def _parsed(lines: Iterator[bytes], kind: bytes) -> Iterator[tuple[int, Any]]:
-    for line in lines:
-        at_us, its_kind, fields = line.split(b" ", 2)
-        if its_kind == kind:
-            with suppress(ValueError):  # One damaged line must not cost a frame its answer.
-                yield int(at_us), json.loads(fields)
+def _parsed(line: bytes) -> tuple[int, Any] | None:
+    with suppress(ValueError):  # One damaged line must not cost a frame its answer.
+        at_us, _, fields = line.split(b"\t")
+        return int(at_us), json.loads(fields)
+    return None
 
 
 def _fields(layout: Layout) -> list[object]:

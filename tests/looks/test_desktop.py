@@ -157,4 +157,4 @@ def test_an_excluded_window_leaves_no_name_and_no_click(desk):
     eventually(lambda: desk.call("look", deck="one").meta["window"])
     stored = b"".join(path.read_bytes() for path in desk.home.rglob("*") if path.is_file()).lower()
     assert b"ledger" in stored
-    assert not re.search(rb"quokka|keepass|prompter|click \[123,177", stored)
+    assert not re.search(rb"quokka|keepass|prompter|click\t\[123,177", stored)
