@@ -170,3 +170,12 @@ TOKEN_WORTH = 0.006  # and a larger sheet this for each token.
 MOST_TRIES, MOST_ZOOM = 40, 2.5
 HELD_LINE, OFF_CENTRE = 0.1, 4  # In sliding a crop, beside 1 for a cut line: a whole one, and moving by its own size.
 FADED_LETTERS = 2  # In line heights.
+
+# Long spans: outline.py
+LONG_SPAN_US = 120 * SECOND_US  # Up to this, a replay reads every state.
+SLOTS = 32  # A longer span is sampled in this many, two for each tile.
+MOST_SCENES, MOST_MESSAGES = 24, 12  # The longest and the heaviest.
+LONG_SCENE, FULL_SCENE_US = 40, to_us(4)  # A scene that lasts this long outweighs any second frame of another.
+LONG_MESSAGE = 3  # A flash of weight 1 counts this many times, as it can be had no other way.
+LONG_STEPS = 160  # What the steps weigh together, at most.
+CLEAR_MESSAGE, BRIEF_SCENE_US = 0.5, SECOND_US  # From this weight, or this length, one with no tile is "left out".

@@ -52,7 +52,7 @@ def moments_during(store: Store, deck: int, start_us: int, end_us: int) -> list[
         end_us,
         start_us,
     )
-    return [_moment(row) for row in rows]
+    return [moment_of(row) for row in rows]
 
 
 def count_moments(store: Store, deck: int, start_us: int, end_us: int) -> int:
@@ -64,13 +64,13 @@ def moments_begun(store: Store, deck: int, start_us: int, end_us: int, slot_us: 
     """In the order shown. With `slot_us`, only the weightiest of each kind in each slot of that length."""
     sql = """SELECT *, max(weight) FROM moments WHERE deck = ? AND began_us BETWEEN ? AND ?
         GROUP BY coalesce(began_us / ?, id), kind ORDER BY shown_us, id"""
-    return [_moment(row) for row in store._index.rows(sql, deck, start_us, end_us, slot_us)]
+    return [moment_of(row) for row in store._index.rows(sql, deck, start_us, end_us, slot_us)]
 
 
 def flashes_ending(store: Store, deck: int, after_us: int, until_us: int) -> list[Moment]:
     sql = """SELECT * FROM moments WHERE deck = ?1 AND began_us BETWEEN ?2 AND ?4
         AND kind = 'flash' AND ended_us > ?3 AND ended_us <= ?4"""
-    return [_moment(row) for row in store._index.rows(sql, deck, after_us - REACH_US, after_us, until_us)]
+    return [moment_of(row) for row in store._index.rows(sql, deck, after_us - REACH_US, after_us, until_us)]
 
 
 def changes_after(store: Store, deck: int, after_us: int, within: Box) -> list[Change]:
@@ -100,7 +100,7 @@ def next_unread(store: Store, deck: int, start_us: int, end_us: int) -> Moment |
     sql = """SELECT * FROM moments INDEXED BY moments_unread WHERE deck = ? AND shown_us BETWEEN ? AND ?
         AND read_us IS NOT shown_us AND weight ORDER BY shown_us LIMIT 1"""
     row = store._index.row(sql, deck, start_us, end_us)
-    return _moment(row) if row else None
+    return moment_of(row) if row else None
 
 
 def mark_read(store: Store, deck: int, moment: Moment) -> bool:
@@ -153,7 +153,7 @@ def next_undetected(store: Store, deck: int, from_us: int) -> tuple[int, int] | 
     return (row["start_us"], row["end_us"]) if row else None
 
 
-def _moment(row: sqlite3.Row) -> Moment:
+def moment_of(row: sqlite3.Row) -> Moment:
     times = row["began_us"], row["ended_us"], row["shown_us"]
     size = Size(row["width"], row["height"])
     return Moment(row["number"], row["kind"], *times, _box(row), size, row["weight"])

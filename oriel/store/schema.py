@@ -185,6 +185,7 @@ INDEX = [
         SELECT deck, 0, max(end_us) + 1 FROM segments WHERE codec != '' AND source != 'world' GROUP BY deck;
     ALTER TABLE segments ADD COLUMN desktop_bytes INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE events ADD COLUMN box TEXT;
+    CREATE INDEX moments_by_kind ON moments (deck, kind, began_us, weight);  -- a long replay reads little else
     DROP TABLE tiles;
     ALTER TABLE moments DROP COLUMN signature;
     UPDATE moments SET kind = 'local' WHERE kind = 'flash' AND ended_us - began_us > 10000000;

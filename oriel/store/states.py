@@ -36,6 +36,17 @@ def states_during(store: Store, deck: int, start_us: int, end_us: int) -> list[S
     return [_state(*row) for row in store._index.rows(sql, deck, start_us, end_us)]
 
 
+def last_pictured(store: Store, deck: int, at_us: int) -> State | None:
+    """The last state by this time that has a thumbnail, or else is whole. It is seldom more than a few rows back."""
+    sql = "SELECT at_us, whole, content FROM states WHERE deck = ? AND at_us <= ? ORDER BY at_us DESC LIMIT 8"
+    while rows := store._index.rows(sql, deck, at_us):
+        for row in rows:
+            if (state := _state(*row)).thumbnail or state.whole:
+                return state
+        at_us = rows[-1]["at_us"] - 1
+    return None
+
+
 def discard_states(store: Store, deck: int, start_us: int, end_us: int) -> None:
     """Footage that goes on at the end of the stretch gets a whole state there, with no thumbnail from before it."""
     with store.transaction():

@@ -4,30 +4,93 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from oriel.base.clock import SECOND_US, stamp, to_seconds
+from oriel.base.clock import SECOND_US, stamp, to_seconds, to_us
+from oriel.base.geometry import Box, Region
 from oriel.change.moment import latest_flash
-from oriel.looks.arguments import ReplayArguments
+from oriel.looks.arguments import Ref, ReplayArguments
 from oriel.looks.context import Call
 from oriel.looks.draft import Draft
 from oriel.looks.fit import cost_without_picture
 from oriel.looks.notes import range_notes
 from oriel.looks.ready import detect_moments, import_if_path
-from oriel.looks.select import ReplayRange, select_frame, select_instant, select_range, shown_name
-from oriel.looks.views import view_for
-from oriel.looks.views.moments import untiled_frame
+from oriel.looks.refs import locate, resolve
+from oriel.looks.select import Instant, ReplayRange, select_frame, select_instant, select_range, shown_name
+from oriel.looks.stillness import look_that_shows, still_stretches
+from oriel.looks.views import WORLD, view_for
+from oriel.looks.views.moments import is_long, region_in, untiled_frame
 from oriel.looks.views.protocol import Listing, ReplayEntry
-from oriel.store.moments import flashes_ending, was_active
+from oriel.looks.zoom import stretch_of
+from oriel.store.audit import ShownFrame
+from oriel.store.moments import flashes_ending, undetected_within, was_active
+from oriel.store.timeline import Frame
 
 EARLIER_US = 120 * SECOND_US  # People take a while to type their question.
-NAMED_DECKS, NAMED_FLASHES = 2, 4
+USUAL_SECONDS = 20
+NAMED_DECKS, NAMED_FLASHES, NAMED_STILLS = 2, 4, 3
 
 
 def replay(call: Call, arguments: ReplayArguments) -> Draft:
-    instant = select_instant(call, import_if_path(call, arguments.session), arguments.at)
-    span = select_range(call, instant, arguments.deck, arguments.seconds or 20, arguments.box)
+    span = _range_of_ref(call, arguments, arguments.ref) if arguments.ref else _range(call, arguments)
     detect_moments(call, span.deck, span.start_us, span.end_us)
     last = select_frame(call, span.deck, span.end_us)
-    return view_for(call, last.source).replay(span, last, partial(_compose, call, _header(call, span)))
+    header, region = _header(call, span), None if last.source == WORLD else region_in(call, span, last)
+    if call.mode == "picture" and (seen := look_that_shows(call, span, region)):
+        return _unchanged(call, header, span, last, seen)
+    return view_for(call, last.source).replay(
+        span, last, partial(_compose, call, _sampling(call, header, span, region))
+    )
+
+
+def _range(call: Call, arguments: ReplayArguments) -> ReplayRange:
+    instant = select_instant(call, import_if_path(call, arguments.session), arguments.at)
+    is_all = instant.session.kind != "recorded" and instant.is_now
+    seconds = arguments.seconds or (to_seconds(instant.at_us) if is_all else USUAL_SECONDS)
+    return select_range(call, instant, arguments.deck, seconds, arguments.box)
+
+
+def _range_of_ref(call: Call, arguments: ReplayArguments, ref: Ref) -> ReplayRange:
+    """What a tile stands for; or with `seconds`, or for a ref that is no tile, so much around its frame."""
+    referent = resolve(call, ref, arguments.session, arguments.deck)
+    shown, session = referent.one_per_deck()[0], referent.session
+    deck, region = referent.frame(call, shown).deck, arguments.box
+    if region and region.unit == "picture":
+        region = Region(locate(referent, region)[1], "native")
+    names, seconds = [deck.name.casefold()], arguments.seconds or USUAL_SECONDS
+    if arguments.at:  # The same deck at another time.
+        return select_range(call, select_instant(call, session.id, arguments.at), names, seconds, region)
+    stretch, half_us = None if arguments.seconds else stretch_of(call, deck, ref), to_us(seconds / 2)
+    start_us, end_us = stretch or (shown.at_us - half_us, shown.at_us + half_us)
+    instant = Instant(session, min(end_us, session.end_us), is_now=False)
+    return select_range(call, instant, names, (instant.at_us - start_us) / SECOND_US, region)
+
+
+def _unchanged(call: Call, header: Draft, span: ReplayRange, last: Frame, seen: int) -> Draft:
+    """The client may have dropped that picture, or shared the connection, so the line says how to get it."""
+    size, line = call.footage.picture(last).size, f"nothing changed: as in look {seen}, or frame ref={call.look_id}"
+    shown = ShownFrame(span.deck.name, last.at_us, last.source, size, size.box, size.box)
+    return replace(
+        header,
+        lines=[line, *header.lines],
+        shown=[shown, *header.shown],
+        guarded=False,
+        summary="nothing changed",
+        extras={**header.extras, "tiles": []},
+    )
+
+
+def _sampling(call: Call, header: Draft, span: ReplayRange, region: Box | None) -> Draft:
+    """Of a long range, the header also says where it was still, that it was sampled, and how to look closer."""
+    if not is_long(span):
+        return header
+    stills = still_stretches(call, span.deck, span.start_us, span.end_us, region)
+    longest = sorted(sorted(stills, key=len, reverse=True)[:NAMED_STILLS], key=lambda still: still.start)
+    told = [f"{-(-still.start // SECOND_US)} to {still[-1] // SECOND_US}" for still in longest]
+    if more := len(stills) - len(longest):
+        told.append(f"{more} more")
+    skimmed = undetected_within(call.store, "unwatched", span.deck.id, span.start_us, span.end_us)
+    note = f"sampled{' at keyframes' if skimmed else ''}; replay a tile's ref to zoom in"
+    lines = [f"still {', '.join(told)}", *header.lines] if told else header.lines
+    return replace(header, lines=lines, notes=[*header.notes, note])
 
 
 def _header(call: Call, span: ReplayRange) -> Draft:
@@ -46,6 +109,7 @@ def _header(call: Call, span: ReplayRange) -> Draft:
         session=session,
         decks=[deck.name],
         at_us=span.instant.at_us,
+        extras={"from": to_seconds(span.start_us)},
     )
     fuller = replace(header, lines=[*lines, *_other_decks(call, span)])
     # On a low budget, the deck that was asked about comes first.
@@ -92,5 +156,5 @@ def _compose(call: Call, header: Draft, listing: Listing) -> Draft:
         notes=notes,
         shown=[*shown, *header.shown],
         summary=summary,
-        extras={"tiles": tiles},
+        extras={**header.extras, "tiles": tiles},
     )

@@ -4,9 +4,9 @@ from functools import reduce
 
 from oriel.base.geometry import MAX_SIDE, Box, Size
 from oriel.change.moment import Moment
-from oriel.change.params import ABOUT_MARGIN, CHAPTER_US, QUIET_US
+from oriel.change.params import ABOUT_MARGIN, CHAPTER_US, LONG_SPAN_US, QUIET_US
 from oriel.looks.context import Call
-from oriel.looks.select import ReplayRange
+from oriel.looks.select import ReplayRange, source_box
 from oriel.store import timeline
 from oriel.store.audit import ShownFrame
 from oriel.store.moments import changes_after, moments_during
@@ -14,6 +14,16 @@ from oriel.store.sessions import Deck
 from oriel.store.timeline import Frame
 
 UNDER_WAY_WEIGHT = 0.15  # About that of any small change, which a look would still show.
+
+
+def is_long(span: ReplayRange) -> bool:
+    """Such a range is sampled, and not read whole."""
+    return span.end_us - max(span.start_us, span.deck.start_us or 0) > LONG_SPAN_US
+
+
+def region_in(call: Call, span: ReplayRange, last: Frame) -> Box | None:
+    """The part of the frame that counts, in the source pixels of the range's last frame."""
+    return source_box(span.region, call.footage.picture(last).size) if span.region else None
 
 
 def moments_in(call: Call, span: ReplayRange, last: Frame) -> list[Moment]:

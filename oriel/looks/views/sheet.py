@@ -9,6 +9,7 @@ import numpy as np
 from oriel.base.clock import stamp
 from oriel.base.geometry import Size
 from oriel.budget.pricing import SMALLEST_LONG_SIDE
+from oriel.change.outline import Outline
 from oriel.change.select import Choice, choose, place
 from oriel.change.states import LINE, State
 from oriel.change.story import Story
@@ -18,12 +19,14 @@ from oriel.looks.context import Call
 from oriel.looks.draft import Draft, LazyImage
 from oriel.looks.fit import fits, most_that_fit
 from oriel.looks.select import ReplayRange, select_frame, source_box
-from oriel.looks.views.moments import moments_in, place_name
+from oriel.looks.stillness import holes_in
+from oriel.looks.views.moments import is_long, moments_in, place_name, region_in
+from oriel.looks.views.outline import outline_of
 from oriel.looks.views.protocol import Compose, Listing, ReplayEntry
 from oriel.picture.planes import Picture
 from oriel.picture.sheet import LIMIT, MAX_TILES, Sheet, Tile
 from oriel.store import timeline
-from oriel.store.audit import ShownFrame, removals_of
+from oriel.store.audit import ShownFrame
 from oriel.store.states import states_during
 from oriel.store.timeline import Frame
 
@@ -64,6 +67,8 @@ def largest_sheet(call: Call, draft: Draft, most: Size) -> Size | None:
 
 def story_of(call: Call, span: ReplayRange, last: Frame) -> Story:
     start_us = _first_footage_us(call, span)
+    if is_long(span):
+        return outline_of(call, span, start_us, region_in(call, span, last))
     states = states_during(call.store, span.deck.id, start_us, span.end_us)
     moments = moments_in(call, span, last)
     # A live deck's newest state is stored only once it has held still.
@@ -77,13 +82,9 @@ def story_of(call: Call, span: ReplayRange, last: Frame) -> Story:
 def _first_footage_us(call: Call, span: ReplayRange) -> int:
     """A range that begins in a gap is told from the gap's end."""
     start_us = min(span.end_us, max(span.start_us, span.deck.start_us or 0))
-    holes = timeline.gaps(call.store, span.deck, start_us, span.end_us)
-    holes += [
-        (one.start_us, one.end_us) for one in removals_of(call.store, span.deck.session) if one.deck == span.deck.name
-    ]
-    for left, right in sorted(holes):
-        if left <= start_us < right <= span.end_us:
-            start_us = right
+    for hole in holes_in(call, span.deck, start_us, span.end_us):
+        if start_us in hole and hole.stop <= span.end_us:
+            start_us = hole.stop
     return start_us
 
 
@@ -112,7 +113,8 @@ def _sheet(call: Call, span: ReplayRange, story: Story, choice: Choice) -> tuple
         tiles.append(Tile(f"t{number}", caption, one.view, frame_size, one.place, one.cut, insets))
         frames.append(frame)
     image = LazyImage(size, partial(_draw, call, tiles, frames, size), quality=QUALITY)
-    return Listing(entries, left_out(story, choice), labelled=True), image
+    untold = story.left_out(choice) if isinstance(story, Outline) else left_out(story, choice)
+    return Listing(entries, untold, labelled=True), image
 
 
 def _draw(call: Call, tiles: Sequence[Tile], frames: Sequence[Frame], natural: Size, size: Size) -> Picture:

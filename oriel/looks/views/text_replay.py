@@ -11,7 +11,7 @@ from oriel.looks.fit import most_that_fit
 from oriel.looks.pending import reader_for
 from oriel.looks.quoting import is_slight, quoted_line
 from oriel.looks.select import ReplayRange, select_frame
-from oriel.looks.views.moments import moments_in, place_name
+from oriel.looks.views.moments import is_long, moments_in, place_name
 from oriel.looks.views.protocol import Compose, Listing, ReplayEntry
 from oriel.looks.views.sheet import best_sheet
 from oriel.store import timeline
@@ -26,6 +26,7 @@ MOST_MOMENTS = 40
 SHARES = {"flash": 8, "local": 3, "motion": 1, "scene": 1}
 SELECTED, UNSELECTED = 12, 0.1  # So many moments get that share, and the rest this part of it.
 SCENE_WORTH = 0.7  # Beside a clear message.
+UNREAD = "not all read yet, so unknown; asking again reads on"
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ _Item = tuple[int, int]
 
 
 def text_timeline(call: Call, span: ReplayRange, last: Frame, compose: Compose) -> Draft:
+    if is_long(span):  # Its words are those of the tiles that a sheet would have.
+        return captioned_sheet(call, span, last, compose)
     moments = _with_last_scene(call, span, last, moments_in(call, span, last))
     read = _read_best(call, span, moments)
     items = _ranked_items(read)
@@ -66,7 +69,8 @@ def captioned_sheet(call: Call, span: ReplayRange, last: Frame, compose: Compose
 
     def with_note(listing: Listing) -> Draft:
         draft = compose(listing)
-        return replace(draft, notes=[*draft.notes, "text left out; mode=text has more"])
+        more = "crop a ref with mode=text" if is_long(span) else "mode=text has more"
+        return replace(draft, notes=[*draft.notes, f"text left out; {more}"])
 
     listing, image = best_sheet(call, span, last, with_note)
     read, summary = _read_tiles(call, span.deck, listing.entries), compose(listing).summary
@@ -76,7 +80,8 @@ def captioned_sheet(call: Call, span: ReplayRange, last: Frame, compose: Compose
         chosen, told = set(items[:count]), {number for number, _ in items[:count]}
         entries = [_quoting(one, number, chosen) if number in told else one.entry for number, one in enumerate(read)]
         draft = (with_note if count < len(items) else compose)(replace(listing, entries=entries))
-        return replace(draft, image=image, summary=summary)
+        unread = [UNREAD] if call.mode == "text" and any(read[number].lines is None for number in told) else []
+        return replace(draft, image=image, summary=summary, notes=[*draft.notes, *unread])
 
     return draft_of(most_that_fit(call, draft_of, len(items)))
 
@@ -188,5 +193,5 @@ def _notes(read: Sequence[_ReadMoment], told: Sequence[int], chosen: set[_Item])
     if any((number, index) not in chosen for number in told for index in range(len(read[number].lines or ()))):
         notes.append("+N is N more lines; crop the ref with mode=text")
     if any(one.lines is None for one in read):
-        notes.append("not all read yet, so unknown; asking again reads on")
+        notes.append(UNREAD)
     return notes

@@ -11,6 +11,8 @@ from oriel.looks.context import Call
 from oriel.looks.draft import Draft
 from oriel.looks.fit import most_that_fit
 from oriel.looks.select import ReplayRange
+from oriel.looks.stillness import still_stretches
+from oriel.looks.views.moments import is_long
 from oriel.looks.views.protocol import Compose, Listing, ReplayEntry
 from oriel.looks.views.world.changes import Difference, difference, look_alike
 from oriel.looks.views.world.handles import sector_of, shown_frame
@@ -26,7 +28,7 @@ SAMPLES = 21  # One a second in the default range.
 
 def replay_walk(call: Call, span: ReplayRange, last: Frame, compose: Compose) -> Draft:
     sector = sector_of(span.region)
-    times_us = np.linspace(max(span.start_us, span.deck.start_us or 0), span.end_us, SAMPLES).astype(int).tolist()
+    times_us, every_us = _sample_times(call, span)
     frames: list[Frame] = []
     scans: list[Scan] = []
     for frame in _frames_at(call, times_us[:-1], last):
@@ -37,8 +39,8 @@ def replay_walk(call: Call, span: ReplayRange, last: Frame, compose: Compose) ->
     between = cache(lambda before, after: difference(scans[before], scans[after], sector))
     steps = [between(*pair) for pair in pairwise(range(len(scans)))]
     ranked = _ranked(steps)
-    every = to_seconds((times_us[-1] - times_us[0]) // (SAMPLES - 1))
-    notes = [f"sampled every {every:.2g}s; for a moment's cells, frame ref={call.look_id}t1"]
+    every = float(f"{to_seconds(every_us):.2g}")
+    notes = [f"sampled every {every:g}s; for a moment's cells, frame ref={call.look_id}t1"]
 
     def draft_of(count: int) -> Draft:
         entries = []
@@ -52,6 +54,18 @@ def replay_walk(call: Call, span: ReplayRange, last: Frame, compose: Compose) ->
         return replace(draft, lines=lines, summary=pose_words(scans[-1].state.pose))
 
     return draft_of(most_that_fit(call, draft_of, min(MOST_MOMENTS, len(frames)), fewest=1))
+
+
+def _sample_times(call: Call, span: ReplayRange) -> tuple[list[int], int]:
+    """Evenly spread, and how far apart. In a long range, a still stretch takes no longer than one step."""
+    start_us = max(span.start_us, span.deck.start_us or 0)
+    stills = still_stretches(call, span.deck, start_us, span.end_us, None) if is_long(span) else []
+    edges = np.array([start_us, *(edge for still in stills for edge in (still[0], still[-1])), span.end_us])
+    lengths = np.diff(edges)
+    lengths[1::2] = np.minimum(lengths[1::2], max(1, lengths[::2].sum() // SAMPLES))
+    folded = np.append(0, lengths.cumsum())
+    times_us = np.interp(np.linspace(0, folded[-1], SAMPLES), folded, edges).astype(int).tolist()
+    return sorted([*times_us, *(still[0] for still in stills)]), int(folded[-1]) // (SAMPLES - 1)
 
 
 def _frames_at(call: Call, times_us: list[int], last: Frame) -> list[Frame]:
