@@ -179,3 +179,11 @@ LONG_SCENE, FULL_SCENE_US = 40, to_us(4)  # A scene that lasts this long outweig
 LONG_MESSAGE = 3  # A flash of weight 1 counts this many times, as it can be had no other way.
 LONG_STEPS = 160  # What the steps weigh together, at most.
 CLEAR_MESSAGE, BRIEF_SCENE_US = 0.5, SECOND_US  # From this weight, or this length, one with no tile is "left out".
+
+# Sampling a file that has not been examined: cuts.py
+SHORT_SCENE_US = 10 * SECOND_US  # A shorter scene may fall between two samples.
+FEWEST_SAMPLES = 32  # Of a stretch, if it has the keyframes.
+SAME_SIZE, KEY_STANDS_OUT = 0.01, 5  # Keyframes this alike in size repeat a picture, if this many times the mean frame.
+JUMP, JUMP_FRAMES, JUMP_OF_KEY = 2.5, 12, 0.25  # Times the largest of so many neighbours; and the share of a keyframe.
+MOST_JUMPS, BARE_SHARE = 24, 8  # Frames so far as an eighth of the stretch from a keyframe are sampled without a jump.
+CUT_STEP, CUT_REACH = 4, 3  # Levels in a thumbnail; and the samples to each side that say what is usual.

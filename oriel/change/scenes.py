@@ -77,7 +77,7 @@ class Scenes:
     def _jumps(self, sample: Sample) -> bool:
         """Whether the picture changed far more than it has been changing."""
         pixels = cv2.mean(contrast(self._last.thumb, sample.thumb))[0]
-        colours = cv2.norm(_palette(self._last.thumb), _palette(sample.thumb), cv2.NORM_L1) / 2
+        colours = cv2.norm(palette(self._last.thumb), palette(sample.thumb), cv2.NORM_L1) / 2
         recent = [motion for motion in self._motions if sample.at_us - motion[0] <= p.RECENT_MOTION_US]
         usual_pixels, usual_colours = (max((motion[part] for motion in recent), default=0) for part in (1, 2))
         jumps = pixels > p.CUT_JUMP * usual_pixels or colours > max(p.MIN_COLOUR_SHIFT, p.CUT_JUMP * usual_colours)
@@ -94,7 +94,7 @@ def _spread(difference: Difference) -> float:
     return cv2.mean(cv2.dilate(difference.cells.view(np.uint8), np.ones((reach, reach), np.uint8)))[0]
 
 
-def _palette(thumb: Pixels) -> cv2.typing.MatLike:
+def palette(thumb: Pixels) -> cv2.typing.MatLike:
     """The share of cells in each colour, softened so that a shade at a bin's edge does not flip between bins."""
     counts = cv2.calcHist([thumb], [0, 1, 2], None, [16, 16, 16], [0, 256] * 3).reshape(16, -1)
     return np.asarray(cv2.blur(counts, (3, 3)) / (thumb.size / 3), np.float32)

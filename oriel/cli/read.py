@@ -10,6 +10,7 @@ from oriel.base.errors import OrielError
 from oriel.base.sound import can_transcribe
 from oriel.ingest.indexer import detect_window
 from oriel.ingest.opening import open_store
+from oriel.ingest.sound import fetch_sound
 from oriel.looks.context import user_context
 from oriel.looks.select import select_session
 from oriel.recognize.ocr import is_installed, load_ocr, spare_threads
@@ -20,6 +21,7 @@ from oriel.settings import load_settings
 from oriel.store.audit import FOREVER_US
 from oriel.store.events import sessions_with_unread
 from oriel.store.footage import Footage
+from oriel.store.imports import original_of
 from oriel.store.writers import live_writers
 
 
@@ -43,8 +45,11 @@ def run(options: Namespace) -> None:
         transcriber = partial(load_transcriber, settings.speech_model, settings.speech_language)
         for number in map(int, options.sessions or sessions_with_unread(store, FOREVER_US, -1)):
             session = select_session(user_context(store), number)
+            if not options.sessions and (original := original_of(store, number)) and not original.is_unchanged():
+                continue
             print(f"Reading session {session.id}.", file=sys.stderr)
             for deck in session.decks:
+                fetch_sound(store, deck)
                 transcribe_import(store, deck.id, transcriber, lambda: False)
                 if is_installed() or not can_transcribe():  # With neither extra, this says what to install.
                     detect_window(store, deck, 0, session.end_us)

@@ -25,6 +25,7 @@ _SETTINGS = (
 _SIDE_DATA = ("palette", "new_extradata")
 _NOT_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails
 _STATES_DURATION = ("matroska,webm", "flv")  # Others have an index, or only FFmpeg's estimate.
+_PACKET_LEADS = {"mov,mp4,m4a,3gp,3g2,mj2": 0, "matroska,webm": 4}  # A block begins with its track, time and flags.
 _SHORTFALL_S = 0.5
 _READ_BYTES = 1 << 18
 
@@ -58,7 +59,7 @@ def open_container(original: Original) -> InputContainer:
 class NoPictures:
     """Stands for the track of a file that has only sound."""
 
-    codec, tick, has_words = Codec(NO_CODEC), (1, 1), True
+    codec, tick, has_subtitles, has_sound = Codec(NO_CODEC), (1, 1), False, True
 
     def records(self) -> Iterator[Record]:
         return iter(())
@@ -76,7 +77,10 @@ class Demuxer:
         self._packets = self._demux()
         self.tick = self._stream.time_base.as_integer_ratio() if self._stream.time_base else (1, 25)
         self.codec = self._probe()
-        self.has_words = bool(container.streams.subtitles or (container.streams.audio and can_transcribe()))
+        self.has_subtitles = bool(container.streams.subtitles)
+        self.has_sound = bool(container.streams.audio and can_transcribe())
+        self.packet_lead = _PACKET_LEADS.get(container.format.name)
+        """How far past its position a packet begins, if the container keeps packets in one piece."""
 
     def records(self) -> Iterator[Record]:
         last: Record | None = None
@@ -158,8 +162,8 @@ class Demuxer:
         }
         self._side_data |= news
         if stamp is None or not self._stamped:
-            return Record(NO_STAMP, 0, flags, news, memoryview(packet))
-        return Record(stamp, packet.duration or 0, flags, news, memoryview(packet))
+            return Record(NO_STAMP, 0, flags, news, memoryview(packet), packet.pos)
+        return Record(stamp, packet.duration or 0, flags, news, memoryview(packet), packet.pos)
 
 
 def _merit(stream: av.VideoStream) -> tuple[bool, int, bool]:

@@ -6,7 +6,8 @@ Whoever works on an import holds the lock of its fingerprint.
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from oriel.base.credentials import redacted
@@ -14,13 +15,16 @@ from oriel.base.errors import OrielError
 from oriel.base.home import find_home
 from oriel.base.text import quoted
 from oriel.ingest.demux import Demuxer, NoPictures, open_container, open_demuxer
+from oriel.ingest.in_place import in_place_key, located, packets_of
 from oriel.ingest.indexer import Indexer, sampled_pictures
-from oriel.ingest.original import Original, name_of, opened, refusal
-from oriel.ingest.sound import copy_sound, index_words, sound_bytes, sound_length_us
+from oriel.ingest.original import Original, check_room, name_of, opened
+from oriel.ingest.sound import copy_sound, defer_sound, index_words, sound_bytes, sound_length_us
 from oriel.ingest.survey import Survey
 from oriel.store import imports, locks
 from oriel.store.files import sync_folder
+from oriel.store.maintenance.retention import ROW_BYTES
 from oriel.store.moments import defer_detection, has_undetected
+from oriel.store.originals import in_place_of
 from oriel.store.packets import (
     FINISHED,
     UNFINISHED,
@@ -30,7 +34,6 @@ from oriel.store.packets import (
     change_kind,
     is_import,
     read_header,
-    read_packets,
     write_packets,
 )
 from oriel.store.segments import Provenance, add_frames, add_segment, segments_of
@@ -38,8 +41,8 @@ from oriel.store.sessions import NO_CODEC, SessionKind, create_session, ensure_d
 from oriel.store.store import Store, storage_errors
 
 DECK, SOUND_DECK = "video", "sound"
-SPARE_BYTES = 100_000_000  # For the index, and so that the disk is not left full.
 COPY_SHARE = 0.05  # Of an import's time; the rest is decoding.
+LOCATE_SHARE = 0.6  # Of indexing a file in place.
 QUICK_PIXELS = 300 * 1920 * 1080  # A second or two of decoding.
 QUICK_PACKETS = 2000
 ROWS_AT_ONCE = 4096  # A recorder waits for each transaction.
@@ -69,6 +72,37 @@ def import_file(store: Store, path: Path, progress: Progress | None = None, kind
                 imports.remember_original(store, original.identity, session)
     progress(1)
     return session
+
+
+def cache_in_place(store: Store, path: Path, progress: Progress) -> int | None:
+    """The id of the session that reads this file where it lies. None if it is short, or has to be copied."""
+    with opened(path) as original, storage_errors(store.home):
+        sweep_imports(store)
+        key = in_place_key(path, original.identity)
+        with open_demuxer(original) as demuxer, locks.hold(_lock_path(store, key)):
+            if (known := _existing(store, key, "cached", progress)) or not isinstance(demuxer, Demuxer):
+                return known
+            header = _header(store, original, demuxer, key, "cached")
+            packets = located(original, demuxer, Path(), header, lambda share: progress(LOCATE_SHARE * share))
+            if not packets or not _is_long(packets):
+                return None
+            check_room(store, original, ROW_BYTES * len(packets.table))
+            with _making(store, packets.header) as (partial_path, header):
+                write_packets(partial_path, header, ())
+                packets = replace(packets, path=partial_path, header=header)
+                if demuxer.has_subtitles:
+                    with open_container(original) as container:
+                        copy_sound(container, packets, with_audio=False)
+                if demuxer.has_sound:
+                    defer_sound(packets)
+                _index_packets(store, packets, lambda share: progress(LOCATE_SHARE + share * (1 - LOCATE_SHARE)))
+            return header.session
+
+
+def session_in_place(store: Store, path: Path, identity: str) -> int | None:
+    """The session that reads this very file where it lies."""
+    found = imports.find_import(store, in_place_key(path, identity))
+    return found.session if found and found.ready else None
 
 
 def sweep_imports(store: Store) -> None:
@@ -118,19 +152,38 @@ def _create(
     kind: SessionKind,
     progress: Progress,
 ) -> int:
-    _check_room(store, original, original.size)
-    name, started_us = redacted(name_of(original.path)), store.clock.wall_us()
-    session = create_session(store, name, kind, started_us, fingerprint=fingerprint)
-    path = store.session_folder(session) / UNFINISHED
-    try:
-        header = Header(session, name, kind, started_us, fingerprint, demuxer.codec.to_json(), demuxer.tick)
+    check_room(store, original, original.size)
+    header = _header(store, original, demuxer, fingerprint, kind)
+    if session := session_in_place(store, original.path.resolve(), original.identity):
+        with locks.hold(store.detection_lock(session)):
+            _remove(store, session)  # The copy takes its id, so that refs to it go on working.
+    with _making(store, replace(header, session=session or 0)) as (path, header):
         packets = write_packets(path, header, _reported(demuxer.records(), original.size, progress))
-        if demuxer.has_words:
+        if demuxer.has_subtitles or demuxer.has_sound:
             with open_container(original) as container:
-                _check_room(store, original, sound_bytes(container))
+                check_room(store, original, sound_bytes(container))
                 copy_sound(container, packets)
         original.check_unchanged()
         _index_packets(store, packets, lambda share: progress(COPY_SHARE + share * (1 - COPY_SHARE)))
+    return header.session
+
+
+def _header(store: Store, original: Original, demuxer: Demuxer | NoPictures, key: str, kind: SessionKind) -> Header:
+    """Of a session that has no id yet."""
+    name = redacted(name_of(original.path))
+    return Header(0, name, kind, store.clock.wall_us(), key, demuxer.codec.to_json(), demuxer.tick)
+
+
+@contextmanager
+def _making(store: Store, header: Header) -> Iterator[tuple[Path, Header]]:
+    """Gives the path to write the packet file to, and its header with an id. The session is whole after, or gone."""
+    if session := header.session:
+        imports.restore_import(store, session, header)
+    else:
+        session = create_session(store, header.name, header.kind, header.started_us, fingerprint=header.fingerprint)
+    path = store.session_folder(session) / UNFINISHED
+    try:
+        yield path, replace(header, session=session)
         with path.open("ab") as file:
             os.fsync(file.fileno())
         path.rename(path.with_name(FINISHED))
@@ -139,7 +192,6 @@ def _create(
     except BaseException:
         _remove(store, session)
         raise
-    return session
 
 
 def _index_packets(store: Store, packets: PacketFile, progress: Progress) -> None:
@@ -201,8 +253,13 @@ def _settle(store: Store, fingerprint: str) -> None:
 
 
 def _reindex(store: Store, session: int, progress: Progress) -> None:
+    """A session that was read in place goes if its original has."""
+    path = store.session_folder(session) / FINISHED
+    if (original := in_place_of(read_header(path).codec)) and not original.is_unchanged():
+        _remove(store, session)
+        return
     imports.set_ready(store, session, ready=False)
-    _index_packets(store, read_packets(store.session_folder(session) / FINISHED), progress)
+    _index_packets(store, packets_of(path), progress)
     imports.set_ready(store, session, ready=True)
 
 
@@ -211,16 +268,6 @@ def _remove(store: Store, session: int) -> None:
     with suppress(FileNotFoundError):
         shutil.rmtree(store.session_folder(session))
     imports.delete_session(store, session)
-
-
-def _check_room(store: Store, original: Original, size: int) -> None:
-    needed, free = size + SPARE_BYTES, shutil.disk_usage(store.home).free
-    if needed > free:
-        raise refusal(
-            original.path,
-            f"needs {needed / 1e6:,.0f} MB in the store, whose disk has {free / 1e6:,.0f} MB free. "
-            "The user can make room, or choose another store with --home",
-        )
 
 
 def _reported(records: Iterator[Record], size: int, progress: Progress) -> Iterator[Record]:

@@ -2,8 +2,8 @@
 
 import hashlib
 import os
+import shutil
 import stat
-import sys
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -14,8 +14,11 @@ from typing import BinaryIO
 
 from oriel.base.errors import OrielError
 from oriel.base.text import quoted
+from oriel.store.originals import InPlace, OriginalGone, identity_of
+from oriel.store.store import Store
 
 LONGEST_NAME_TOKENS = 200
+SPARE_BYTES = 100_000_000  # For the index, and so that the disk is not left full.
 PIECE_BYTES = 1 << 22
 _MATROSKA_SEGMENT = bytes.fromhex("18538067")
 _TRANSPORT_PACKET_BYTES = (188, 192, 204)
@@ -55,12 +58,6 @@ class Original:
             raise refusal(self.path, "changed while it was read. Try again when it has been written")
 
 
-def identity_of(status: os.stat_result) -> str:
-    """Differs once a file is written to or replaced; except on Windows, even if its modification time is put back."""
-    changed_ns = 0 if sys.platform == "win32" else status.st_ctime_ns  # There, `stat` and `fstat` disagree on it.
-    return f"{status.st_dev}:{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{changed_ns}"
-
-
 def name_of(path: Path) -> str:
     """A name need not be valid Unicode."""
     return os.fsencode(path.name or path).decode(errors="replace")
@@ -82,6 +79,27 @@ def opened(path: Path) -> Iterator[Original]:
     with file:
         status = os.fstat(file.fileno())
         yield Original(path, file, status.st_size, identity_of(status))
+
+
+@contextmanager
+def reopened(in_place: InPlace) -> Iterator[Original]:
+    """Only if it is still the file that was indexed."""
+    if in_place.is_unchanged():
+        with opened(Path(in_place.path)) as original:
+            if original.identity == in_place.identity:
+                yield original
+                return
+    raise OriginalGone(Path(in_place.path))
+
+
+def check_room(store: Store, original: Original, size: int) -> None:
+    needed, free = size + SPARE_BYTES, shutil.disk_usage(store.home).free
+    if needed > free:
+        raise refusal(
+            original.path,
+            f"needs {needed / 1e6:,.0f} MB in the store, whose disk has {free / 1e6:,.0f} MB free. "
+            "The user can make room, or choose another store with --home",
+        )
 
 
 def ends_early(original: Original, format_name: str) -> bool:

@@ -49,7 +49,7 @@ def index_strays(store: Store, report: Callable[[str], None]) -> list[str]:
             for removal in removals_of(store, session):
                 erase(store, removal)
             discard_if_empty(store, session)
-            report(f"Indexed session {session} again.")
+            report(f"Indexed session {session} again." if folder.exists() else f"Nothing is left of session {session}.")
     flags.set_flag(store.home, "unindexed", on=False)
     return problems
 
@@ -82,7 +82,7 @@ def _reindex(store: Store, session: int, strays: list[Path]) -> list[str]:
 
 def _reindex_import(store: Store, session: int) -> None:
     reindex_import(store, session)
-    for removal in removals_of(store, session):
+    for removal in removals_of(store, session) if session_exists(store, session) else ():
         imports.restore_times(store, removal)
         imports.detach_original(store, session)
         set_session_note(store, session, None)  # Forgotten frames are not damage.

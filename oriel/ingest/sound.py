@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
@@ -13,20 +14,40 @@ from av.stream import Disposition, Stream
 
 from oriel.base.clock import SECOND_US, to_us, whole_ms
 from oriel.base.sound import RATE, can_transcribe, duration_us, mono_resampler, samples_in
+from oriel.ingest.demux import open_container
+from oriel.ingest.original import check_room, reopened
+from oriel.store import locks
+from oriel.store.audit import removals_of
 from oriel.store.events import Event, log_events, without_credentials
 from oriel.store.files import private_file
+from oriel.store.imports import count_sound
+from oriel.store.maintenance.salvage import discard_folder
+from oriel.store.originals import in_place_of
 from oriel.store.packets import FINISHED, HIDDEN, NO_STAMP, PacketFile
+from oriel.store.segments import find_segment, segments_of
+from oriel.store.sessions import Deck
 from oriel.store.store import Store
-from oriel.store.transcripts import SOUND_SUFFIX, SUFFIX, add_pending_sound, append, entries_of, entry_of, words_of
+from oriel.store.transcripts import (
+    SOUND_SUFFIX,
+    SUFFIX,
+    add_pending_sound,
+    append,
+    blank_sound,
+    entries_of,
+    entry_of,
+    pending_sound,
+    words_of,
+)
 
 JITTER = RATE // 5
 LONGEST_HOLE = 600 * RATE  # A longer jump in the timestamps is a break in them, and not a silence.
+_ZERO = "sound_zero_us"
 _STYLES = re.compile(r"\{\\[^}]*\}|\\[Nnh]")
 
 
-def copy_sound(container: InputContainer, packets: PacketFile) -> None:
+def copy_sound(container: InputContainer, packets: PacketFile, *, with_audio: bool = True) -> None:
     """Times count from the first picture. Sound is taken only where it can be transcribed, as it is large."""
-    audio = _chosen([*container.streams.audio]) if can_transcribe() else None
+    audio = _chosen([*container.streams.audio]) if with_audio and can_transcribe() else None
     texts = [one for one in container.streams.subtitles if one.codec_context and one.codec_context.codec.text_sub]
     subtitles, zero_us = _chosen([*texts]), _first_picture_us(packets)
     if not (streams := [stream for stream in (audio, subtitles) if stream]):
@@ -46,6 +67,53 @@ def copy_sound(container: InputContainer, packets: PacketFile) -> None:
     append(packets.path.with_name(FINISHED).with_suffix(SUFFIX), entries)
 
 
+def defer_sound(packets: PacketFile) -> None:
+    """Note that the sound of a file that is read in place is still there."""
+    append(packets.path.with_suffix(SUFFIX), [{_ZERO: _first_picture_us(packets) or 0}])
+
+
+def sound_is_deferred(store: Store, deck: int) -> bool:
+    return bool((sound := pending_sound(store, deck)) and _deferred_zero_us(sound.path) is not None)
+
+
+def fetch_sound(store: Store, deck: Deck, progress: Callable[[float], None] = lambda share: None) -> None:
+    """Take a deferred sound out of its original. That must come before it is transcribed."""
+    with locks.hold(store.detection_lock(deck.session)):
+        if not sound_is_deferred(store, deck.id):
+            return
+        segment = segments_of(store, deck.session)[0]
+        path, in_place = segment.path.with_suffix(SOUND_SUFFIX), in_place_of(segment.codec)
+        assert in_place
+        with reopened(in_place) as original, open_container(original) as container:
+            check_room(store, original, sound_bytes(container))
+            _copy_audio(container, path, _deferred_zero_us(path), lambda offset: progress(offset / original.size))
+            original.check_unchanged()
+        with locks.hold(store.maintenance_lock()):
+            if not find_segment(store, segment.id):  # It was forgotten or rolled over meanwhile.
+                discard_folder(store, deck.session)
+                return
+            private_file(path, "ab").close()  # A track may have no sound in it.
+            for removal in removals_of(store, deck.session):
+                blank_sound(segment, removal)
+            append(path.with_suffix(SUFFIX), [{_ZERO: None}])
+            count_sound(store, segment.id, path.stat().st_size)
+
+
+def _copy_audio(container: InputContainer, path: Path, zero_us: int | None, reached: Callable[[int], None]) -> None:
+    path.unlink(missing_ok=True)
+    with closing(_SoundFile(path, zero_us)) as sound, suppress(av.FFmpegError):
+        for packet in container.demux(audio) if (audio := _chosen([*container.streams.audio])) else ():
+            reached(packet.pos or 0)
+            with suppress(av.FFmpegError):
+                sound.take(packet)
+
+
+def _deferred_zero_us(sound: Path) -> int | None:
+    """The time of the first picture, for as long as the sound has not been fetched."""
+    notes: list[int | None] = [entry[_ZERO] for entry in entries_of(sound.with_suffix(SUFFIX)) if _ZERO in entry]
+    return notes[-1] if notes else None
+
+
 def sound_bytes(container: InputContainer) -> int:
     """What `copy_sound` will need, if the file states its length truly."""
     return 2 * samples_in(container.duration or 0) if container.streams.audio else 0
@@ -61,6 +129,8 @@ def index_words(store: Store, deck: int, packets: PacketFile) -> None:
     log_events(store, words)
     if (sound := packets.path.with_suffix(SOUND_SUFFIX)).exists():
         add_pending_sound(store, deck, sound.stat().st_size)
+    elif _deferred_zero_us(sound) is not None:
+        add_pending_sound(store, deck, 0)
 
 
 class _SoundFile:

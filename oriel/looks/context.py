@@ -1,17 +1,19 @@
 """One call: the store as the caller may see it, its budget and mode, and its deadlines."""
 
 import threading
-from collections.abc import Container
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 from oriel.base.clock import to_us
 from oriel.base.errors import OrielError
 from oriel.budget.pricing import Pricing, text_counter
-from oriel.looks.paths import Grants
+from oriel.looks.paths import Grants, check_allowed
 from oriel.settings import Mode, Settings
 from oriel.store import flags
 from oriel.store.footage import Footage
+from oriel.store.imports import original_of
 from oriel.store.sessions import Session, find_live_session, find_session, time_ago
 from oriel.store.store import Store
 from oriel.store.timeline import deck_from
@@ -40,6 +42,8 @@ class Call:
     grants: Grants = field(default_factory=Grants)
     given: Container[int] = ()
     """The looks that the caller's connection has been given."""
+    progress: Callable[[str], None] = lambda message: None
+    """Told, now and then, what a slow call is doing."""
 
     @cached_property
     def look_id(self) -> int:
@@ -69,6 +73,11 @@ class Call:
         if horizon_us > session.end_us:
             return None
         return replace(session, decks=[deck_from(self.store, deck, horizon_us) for deck in session.decks])
+
+    def check_allowed(self, session: Session) -> None:
+        """A session that is read in place shows its file, so it is open only to those who may name that."""
+        if session.kind == "cached" and (original := original_of(self.store, session.id)):
+            check_allowed(Path(original.path), session.id, self.settings.allow, self.grants)
 
     def sleep(self, seconds: float) -> None:
         if self.cancelled.wait(seconds):
@@ -105,4 +114,15 @@ def user_context(store: Store) -> Call:
     """A call to select with, and never to deliver. Under the default settings, no limit meant for models binds it."""
     settings = Settings.model_validate({})
     pricing = Pricing(settings.model, settings.profile().image_tokens, text_counter(None, None))
-    return Call(store, Footage(store), settings, pricing, "browse", 0, 0, settings.mode, threading.Event())
+    return Call(
+        store,
+        Footage(store),
+        settings,
+        pricing,
+        "browse",
+        0,
+        0,
+        settings.mode,
+        threading.Event(),
+        grants=Grants(everything=True),
+    )

@@ -136,16 +136,18 @@ class Eyes:
         grants: Grants | None = None,
         vendor: str | None = None,
         given: Container[int] = (),
+        progress: Callable[[str], None] = lambda message: None,
     ) -> Answer:
         """Call an action by name, as a model's tool call gives it. Setting `cancelled` ends a wait.
 
         `grants` has the paths that the user opened to this client, and `vendor` its profile for when none is set.
         `given` has the looks that it was given, whose pictures `replay` does not send again at once.
+        `progress` is told what a slow call is doing.
         """
         if action not in ACTIONS:
             raise OrielError(f"There is no tool {quoted(action)}. Use one of: {', '.join(ACTIONS)}.")
         terms, drafter = ACTIONS[action], DRAFTERS[action]
-        return self._answer(action, terms, drafter, arguments, client, cancelled, grants, vendor, given)
+        return self._answer(action, terms, drafter, arguments, client, cancelled, grants, vendor, given, progress)
 
     def _answer(
         self,
@@ -158,6 +160,7 @@ class Eyes:
         grants: Grants | None = None,
         vendor: str | None = None,
         given: Container[int] = (),
+        progress: Callable[[str], None] = lambda message: None,
     ) -> Answer:
         request = Request(_client_name(client or self._client), arguments, self._store.clock.wall_us())
         parsed, ceiling = terms.arguments.parse(arguments), terms.ceiling
@@ -176,6 +179,7 @@ class Eyes:
             began_us=self._store.clock.steady_us(),
             grants=grants or Grants(),
             given=given,
+            progress=progress,
         )
         with storage_errors(self._store.home):
             return deliver(call, drafter(call, parsed), request)

@@ -26,6 +26,8 @@ class Grants:
     roots: Sequence[Path] = ()
     files: Collection[Path] = ()
     """With their links resolved, so that putting a link in one's place opens nothing else."""
+    everything: bool = False
+    """The caller is the user."""
 
 
 class NotAllowed(OrielError):
@@ -60,6 +62,17 @@ def allowed_file(name: str, allow: Sequence[Path], grants: Grants, home: Path) -
         raise OrielError(f"{refusal}. {remedy}")
     meant = resolved[:: len(bases)]
     raise NotAllowed(f"{refusal}. {remedy}", next(filter(os.path.lexists, meant), meant[0]))
+
+
+def check_allowed(file: Path, session: int, allow: Sequence[Path], grants: Grants) -> None:
+    """Of the file that a session reads in place, whose links were resolved when it was indexed."""
+    folders = [Path(os.path.realpath(folder)) for folder in (*allow, *grants.roots)]
+    if not (grants.everything or file in grants.files or _is_under(file, folders)):
+        raise NotAllowed(
+            f"Session {session} reads {quoted(file.name)} where it lies, which is not under an allowed folder. "
+            f"Ask the user to give its folder with --allow, or to copy it with `oriel keep --session {session}`.",
+            file,
+        )
 
 
 def import_command(path: Path, home: Path) -> str:

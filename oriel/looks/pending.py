@@ -7,7 +7,7 @@ from oriel.base.clock import SECOND_US
 from oriel.base.errors import OrielError
 from oriel.looks.context import Call, Deadline
 from oriel.looks.quoting import unread_span
-from oriel.looks.ready import detect_moments
+from oriel.looks.ready import detect_moments, take_sound
 from oriel.recognize import ocr
 from oriel.recognize.ocr_schedule import read_evenly, read_onward
 from oriel.recognize.reader import Reader
@@ -30,6 +30,7 @@ def index_pending(call: Call, session: Session, floor_us: int = 0, reached_us: i
     decks, notes = [deck for deck in session.decks if deck.has_pictures], []
     if session.kind != "recorded" and sound.can_transcribe():
         for deck in session.decks:
+            take_sound(call, deck)
             notes += _transcribe(call, deck, call.reading_deadline().within(seconds / 2 if decks else seconds))
     for deck in decks:
         _detect(call, deck, reached_us or 0, deadline.within(0.3 * seconds))

@@ -70,6 +70,7 @@ def resolve(call: Call, ref: Ref, session: int | str | None, decks: Sequence[str
     found = call.session(number)
     if not found:
         raise OrielError(f"The footage of ref {ref} is gone with session {number}. Take a new look.")
+    call.check_allowed(found)
     return Referent(ref, found, shown)
 
 

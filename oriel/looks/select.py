@@ -113,6 +113,7 @@ def select_session(call: Call, named: int | None) -> Session:
 
 
 def _in_sight(call: Call, session: Session) -> Session:
+    call.check_allowed(session)
     if visible := call.within_history(session):
         return visible
     raise OrielError(

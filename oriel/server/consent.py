@@ -71,7 +71,7 @@ class Consent:
 
 
 def _question(file: Path) -> types.ElicitRequest:
-    message = f"Let the model see and hear {quoted_whole(str(file))}? Oriel keeps a copy, as it does of recordings."
+    message = f"Let the model see and hear {quoted_whole(str(file))}? Oriel may keep a copy, as it does of recordings."
     form = types.ElicitRequestFormParams(message=message, requested_schema={"type": "object", "properties": {}})
     return types.ElicitRequest(params=form)
 

@@ -1,12 +1,14 @@
 """The MCP methods, and the shape of an answer on the wire."""
 
+import asyncio
 import base64
 import json
 import logging
 import os
 import re
 import threading
-from collections.abc import Container
+from collections.abc import Callable, Container
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import mcp_types as types
@@ -16,7 +18,7 @@ from mcp.shared.exceptions import MCPError
 from oriel import __version__
 from oriel.base.errors import OrielError, SetupError
 from oriel.looks.arguments import ACTIONS, names_path
-from oriel.looks.paths import Grants
+from oriel.looks.paths import Grants, NotAllowed
 from oriel.server.consent import Consent, Context, InputRequired
 from oriel.server.workers import Workers
 
@@ -110,19 +112,44 @@ async def _answer(
     client, arguments, cancelled = _client_name(context), params.arguments or {}, threading.Event()
     vendor = _vendor_of(client) if consent else None
 
+    progress = _progress_sender(context)
+
     async def ask(grants: Grants | None = None) -> "Answer":
         return await workers.run(
             lambda eyes: eyes.ask(
-                params.name, arguments, client=client, cancelled=cancelled, grants=grants, vendor=vendor, given=given
+                params.name,
+                arguments,
+                client=client,
+                cancelled=cancelled,
+                grants=grants,
+                vendor=vendor,
+                given=given,
+                progress=progress,
             )
         )
 
     try:
-        if consent and names_path(params.name, arguments):
-            return await consent.run(context, params.input_responses or {}, ask)
-        return await ask()
+        if not consent:
+            return await ask()
+        if not names_path(params.name, arguments):
+            with suppress(NotAllowed):  # An id or a ref may stand for a file that is read in place.
+                return await ask()
+        return await consent.run(context, params.input_responses or {}, ask)
     finally:
         cancelled.set()
+
+
+def _progress_sender(context: Context) -> Callable[[str], None]:
+    """For a worker's thread. A call has several stages of unknown length, so the number only counts the messages."""
+    loop, sent = asyncio.get_running_loop(), list[str]()
+
+    def send(message: str) -> None:
+        if message not in sent[-1:]:
+            sent.append(message)
+            # The SDK sends nothing unless the call has a progress token.
+            asyncio.run_coroutine_threadsafe(context.session.report_progress(len(sent), None, message), loop)
+
+    return send
 
 
 def _client_name(context: Context) -> str:

@@ -4,7 +4,8 @@ import json
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import takewhile
 from typing import Any, NamedTuple, cast
 
 import av
@@ -13,6 +14,7 @@ from av.packet import PacketSideData, packet_sidedata_type_from_literal
 from oriel.base.memory import release_freed_memory
 from oriel.picture.planes import Picture
 from oriel.picture.video import Orientation, picture_of
+from oriel.store.originals import InPlace, in_place_of
 from oriel.store.timeline import Frame
 
 SideData = dict[str, str]
@@ -37,11 +39,13 @@ class Codec:
     turn: tuple[bool, bool, bool] = (False, False, False)
     side_data: dict[str, SideData] = field(default_factory=dict)
     """By packet number. Each holds until it is replaced."""
+    original: InPlace | None = None
+    """Where the packets are, if they were not copied."""
 
     @staticmethod
     @lru_cache(maxsize=8)
     def from_json(text: str) -> "Codec":
-        return Codec(**json.loads(text))
+        return Codec(**json.loads(text) | {"original": in_place_of(text)})
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))
@@ -92,6 +96,11 @@ class Packet(NamedTuple):
 Packets = Callable[[int], Iterable[Packet]]
 
 
+def _one_picture(packets: Packets, first: int) -> Iterator[Packet]:
+    """A keyframe needs no later picture, which threads and reordering would wait for. It may have a second field."""
+    return takewhile(lambda packet: packet.number == first or packet.at_us is None, packets(first))
+
+
 class Decoder:
     """Remembers where it is, so the same or a later frame of the same run costs only the packets between."""
 
@@ -114,6 +123,8 @@ class Decoder:
     def picture(self, frame: Frame, packets: Packets) -> Picture | None:
         if self._last and (self._last[0].segment, self._last[0].number) == (frame.segment, frame.number):
             return self._last[1]
+        if frame.number == frame.keyframe and not self.sliced and not self._leads_to(frame):
+            packets = partial(_one_picture, packets)
         decoded = next((found for found in self.frames(frame, packets) if found.pts == frame.number), None)
         if decoded is None:
             return None

@@ -127,10 +127,11 @@ def log_gaps_and_moments(store: Store, deck: int, kinds: Sequence[EventKind], st
     gaps = """SELECT 'gap' AS kind, end_us AS at_us, lead(start_us) OVER (ORDER BY start_us) AS end_us, NULL AS box
         FROM segments WHERE deck = ?1
         AND start_us >= coalesce((SELECT max(start_us) FROM segments WHERE deck = ?1 AND start_us <= ?2), 0)"""
-    # A scene's best frame may change while it lasts, but its start does not.
+    # A scene's best frame may change while it lasts, but its start does not, unless it was only sampled.
     moments = """SELECT kind, iif(kind = 'scene', began_us, shown_us) AS at_us,
         iif(kind = 'scene', began_us, shown_us) AS end_us, json_array(x0, y0, x1, y1) AS box
-        FROM moments WHERE deck = ?1 AND began_us >= ?2 AND kind = ?3 AND weight"""
+        FROM moments WHERE deck = ?1 AND began_us >= ?2 AND kind = ?3 AND weight
+        AND NOT EXISTS (SELECT 1 FROM unwatched WHERE deck = ?1 AND start_us <= began_us AND began_us < end_us)"""
     with store.transaction():
         store._index.run(f"{add} ({gaps}) AS found WHERE at_us < end_us AND {new} GROUP BY at_us", deck, start_us)
         for kind in kinds:

@@ -2,7 +2,6 @@
 
 import os
 import threading
-import zlib
 from collections.abc import Iterator
 
 import av
@@ -16,6 +15,7 @@ from oriel.picture.bands import Banded, redrawn
 from oriel.picture.planes import Picture
 from oriel.store import newest
 from oriel.store.codec import MOST_THREADS, Codec, Decoder, Packet
+from oriel.store.originals import checksum, reading
 from oriel.store.segments import frames_where
 from oriel.store.store import Store
 from oriel.store.timeline import Frame
@@ -122,12 +122,12 @@ def note_damage(store: Store, frame: Frame) -> None:
 def packets_from(store: Store, frame: Frame, first: int) -> Iterator[Packet]:
     """The packets of the frame's segment from number `first` on, checked against the index."""
     batch = "number >= ? ORDER BY number LIMIT ?"
-    with (store.home / frame.path).open("rb") as file:
+    original = Codec.from_json(frame.codec).original
+    with reading(store.home / frame.path, original) as read:
         while rows := frames_where(store, frame.segment, batch, first, min(1024, max(8, frame.number - first + 1))):
             for number, at_us, keyframe, offset, size, crc in rows:
-                file.seek(offset)
-                data = file.read(size)
-                if zlib.crc32(data) != crc:
+                data = read(offset, size)
+                if checksum(data, in_place=bool(original)) != crc:
                     raise FootageGone(frame, "damaged")
                 yield Packet(number, at_us, keyframe == number, data)
             first = rows[-1].number + 1

@@ -1,8 +1,10 @@
 """The rows of imported files. One content is one session, found by its fingerprint and out of sight until ready."""
 
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from oriel.store.audit import Removal
+from oriel.store.originals import InPlace, in_place_of
 from oriel.store.segments import segments_of
 from oriel.store.sessions import SessionKind
 from oriel.store.store import Store
@@ -49,6 +51,30 @@ def detach_original(store: Store, session: int) -> None:
     """The session no longer stands for its file, which can be imported afresh."""
     store._index.run("UPDATE sessions SET fingerprint = NULL WHERE id = ?", session)
     store._index.run("DELETE FROM originals WHERE session = ?", session)
+
+
+def count_sound(store: Store, segment: int, size: int) -> None:
+    """Among a segment's bytes."""
+    store._index.run("UPDATE segments SET bytes = bytes + ? WHERE id = ?", size, segment)
+
+
+def packet_sizes(store: Store, segment: int, start_us: int, end_us: int) -> Sequence[Iterable[int]]:
+    """The time and size of each frame of a stretch, and whether it is a keyframe, in the order shown."""
+    sql = """SELECT at_us, size, number = keyframe FROM frames
+        WHERE segment = ? AND at_us >= ? AND at_us < ? ORDER BY at_us"""
+    return store._index.rows(sql, segment, start_us, end_us)
+
+
+def next_state_us(store: Store, deck: int, from_us: int) -> int | None:
+    at_us: int | None = store._index.value("SELECT min(at_us) FROM states WHERE deck = ? AND at_us >= ?", deck, from_us)
+    return at_us
+
+
+def original_of(store: Store, session: int) -> InPlace | None:
+    """None unless the session is read in place."""
+    sql = """SELECT codec FROM sessions JOIN decks ON session = sessions.id JOIN segments ON deck = decks.id
+        WHERE sessions.id = ? AND kind = 'cached'"""
+    return in_place_of(store._index.value(sql, session))
 
 
 def delete_decks(store: Store, session: int) -> None:

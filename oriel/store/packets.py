@@ -1,7 +1,7 @@
 """The packet file: one track's packets as they were, with all that is needed to index them again.
 
 It is `MAGIC`, the length of a JSON header, the header, and then records: `_RECORD`, side data as JSON, the packet.
-It has its final name only once its import has succeeded.
+One whose codec names an original has no records. It has its final name only once its import has succeeded.
 """
 
 import json
@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from oriel.base.errors import SetupError
 from oriel.store.codec import Codec, SideData
 from oriel.store.files import private_file
+from oriel.store.originals import reading
 from oriel.store.sessions import SessionKind
 
 FINISHED, UNFINISHED = "video.packets", "video.partial"
@@ -33,7 +34,7 @@ _RECORD = struct.Struct("<qqIIIB")  # stamp, duration, size of the packet, its C
 _ROW = np.dtype([("stamp", "i8"), ("duration", "i8"), ("offset", "i8"), ("size", "u4"), ("crc", "u4"), ("flags", "u1")])
 _LONGEST_KIND = len("imported")
 _CACHED_BYTES = 1 << 26
-_Entry = tuple[tuple[int, ...], SideData]
+Entry = tuple[tuple[int, ...], SideData]
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,8 @@ class Record(NamedTuple):
     flags: int
     side_data: SideData
     data: memoryview
+    position: int | None = None
+    """Where the container says that it lies."""
 
 
 @dataclass(frozen=True)
@@ -78,11 +81,10 @@ class PacketFile:
 
     def contents(self, first: int = 0, end: int | None = None) -> Iterator[tuple[int, int, bytes]]:
         """The number, flags and bytes of each packet in a range."""
-        with self.path.open("rb") as file:
+        with reading(self.path, self.codec.original) as read:
             for number, row in enumerate(self.table[first:end], first):
                 _, _, offset, size, _, flags = row.item()
-                file.seek(offset)
-                yield number, flags, file.read(size)
+                yield number, flags, read(offset, size)
 
 
 def is_import(folder: Path) -> bool:
@@ -93,13 +95,13 @@ def is_import(folder: Path) -> bool:
 def write_packets(path: Path, header: Header, records: Iterable[Record]) -> PacketFile:
     with private_file(path, "xb") as raw, open(raw.fileno(), "wb", 1 << 20, closefd=False) as file:
         file.write(header.encoded())
-        return _gathered(path, header, _written(file, records))
+        return gathered(path, header, _written(file, records))
 
 
 def read_packets(path: Path) -> PacketFile:
     """Reads the records' heads only, up to the last whole one."""
     header = read_header(path)
-    return _gathered(path, header, _found(path, len(header.encoded())))
+    return gathered(path, header, _found(path, len(header.encoded())))
 
 
 def change_kind(path: Path, kind: SessionKind) -> None:
@@ -119,7 +121,7 @@ def read_header(path: Path) -> Header:
             raise SetupError(f"{path} is damaged. Import its original again.") from None
 
 
-def _gathered(path: Path, header: Header, entries: Iterable[_Entry]) -> PacketFile:
+def gathered(path: Path, header: Header, entries: Iterable[Entry]) -> PacketFile:
     side_data: dict[str, SideData] = {}
 
     def rows() -> Iterator[tuple[int, ...]]:
@@ -134,9 +136,9 @@ def _gathered(path: Path, header: Header, entries: Iterable[_Entry]) -> PacketFi
     return PacketFile(path, header, codec, table[:-1] if cut_short else table, cut_short)
 
 
-def _written(file: BinaryIO, records: Iterable[Record]) -> Iterator[_Entry]:
+def _written(file: BinaryIO, records: Iterable[Record]) -> Iterator[Entry]:
     offset = released = file.tell()
-    for stamp, duration, flags, side_data, data in records:
+    for stamp, duration, flags, side_data, data, _ in records:
         side, crc = json.dumps(side_data).encode() if side_data else b"", zlib.crc32(data)
         offset += file.write(_RECORD.pack(stamp, duration, len(data), crc, len(side), flags) + side)
         yield (stamp, duration, offset, len(data), crc, flags), side_data
@@ -147,7 +149,7 @@ def _written(file: BinaryIO, records: Iterable[Record]) -> Iterator[_Entry]:
             released = offset
 
 
-def _found(path: Path, offset: int) -> Iterator[_Entry]:
+def _found(path: Path, offset: int) -> Iterator[Entry]:
     end = path.stat().st_size
     with path.open("rb", buffering=0) as file:
         while offset < end:

@@ -12,6 +12,7 @@ from oriel.store.audit import damaged_pictures
 from oriel.store.database import FOREIGN_BUSY_SECONDS
 from oriel.store.maintenance.audit_salvage import DAMAGED, LOOK_PARSES, salvage_audit_log
 from oriel.store.maintenance.salvage import damaged_frames
+from oriel.store.originals import in_place_of
 from oriel.store.segments import segments_where
 from oriel.store.store import Store, storage_errors
 
@@ -64,6 +65,8 @@ def _is_damaged(path: Path, *tests: str) -> bool:
 
 def _footage_problems(store: Store) -> Iterator[str]:
     for segment in segments_where(store, "state = 'closed'"):
+        if in_place_of(segment.codec):  # Its frames are in the user's file, and are checked as they are read.
+            continue
         path = segment.path.relative_to(store.home).as_posix()
         span = f"from {stamp(segment.start_us)} to {stamp(segment.end_us)}"
         about = f"Session {segment.session}, deck {quoted(segment.deck_name)}, {span}"

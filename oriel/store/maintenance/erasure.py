@@ -19,6 +19,7 @@ from oriel.store.maintenance.salvage import (
     settle_segments,
     unsettled_segments,
 )
+from oriel.store.originals import in_place_of
 from oriel.store.segments import Segment, frames_where, segments_where
 from oriel.store.sessions import NO_CODEC, session_exists
 from oriel.store.store import Store
@@ -127,17 +128,18 @@ def _discard_head(store: Store, segment: Segment, end_us: int) -> None:
 
 
 def _blank_packets(store: Store, segment: Segment, removal: Removal) -> None:
-    """An import is one file, so its packets are overwritten where they lie."""
+    """An import is one file, so its packets are overwritten where they lie. An original is left alone."""
     doomed = f"""segment = ?1
         AND number > coalesce((SELECT max(number) FROM frames WHERE segment = ?1 AND at_us < ?2), -1)
         AND number < coalesce((SELECT min(keyframe) FROM frames WHERE segment = ?1 AND at_us >= ?3), {FOREVER_US})"""
     values = segment.id, removal.start_us, removal.end_us
-    with segment.path.open("r+b") as file:
-        for offset, size in store._index.rows(f"SELECT offset, size FROM frames WHERE {doomed}", *values):
-            file.seek(offset)
-            file.write(bytes(size))
-        file.flush()
-        os.fsync(file.fileno())
+    if not in_place_of(segment.codec):
+        with segment.path.open("r+b") as file:
+            for offset, size in store._index.rows(f"SELECT offset, size FROM frames WHERE {doomed}", *values):
+                file.seek(offset)
+                file.write(bytes(size))
+            file.flush()
+            os.fsync(file.fileno())
     with store.transaction(durable=True):
         store._index.run(f"DELETE FROM frames WHERE {doomed}", *values)
         store._index.run("UPDATE frames SET at_us = NULL WHERE segment = ? AND at_us >= ? AND at_us < ?", *values)

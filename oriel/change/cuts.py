@@ -1,0 +1,98 @@
+"""Finding scenes without seeing every frame: where packet sizes say to look, and which thumbnails begin a scene."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from oriel.change import params as p
+from oriel.change.scenes import palette
+from oriel.change.timeline import Integers
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """The frames of a stretch in the order shown, which are numbered from 0 here. It may begin before a keyframe."""
+
+    at_us: Integers
+    sizes: Integers
+    is_key: NDArray[np.bool_]
+
+    @cached_property
+    def keys(self) -> Integers:
+        return np.flatnonzero(self.is_key)
+
+    @cached_property
+    def jumps(self) -> Integers:
+        """The frames that cost a good part of a keyframe, and far more than those before them or those after."""
+        between, reach = np.where(self.is_key, 0, self.sizes), p.JUMP_FRAMES
+        peaks = sliding_window_view(np.pad(between, reach), reach).max(axis=1)
+        usual = np.minimum(peaks[: len(between)], peaks[reach + 1 :])
+        return np.flatnonzero((between > p.JUMP * usual) & (between > p.JUMP_OF_KEY * self._key_sizes))
+
+    @cached_property
+    def _key_sizes(self) -> Integers:
+        """For each frame, the smaller of the keyframes around it."""
+        sizes = self.sizes[self.keys] if len(self.keys) else self.sizes.max(keepdims=True)
+        around = np.pad(sizes, 1, "edge")
+        return np.asarray(np.minimum(around[:-1], around[1:])[np.cumsum(self.is_key)])
+
+    def worth_seeing(self) -> list[int]:
+        return sorted({0, *self._telling_keys(), *self._hidden()})
+
+    def keys_between(self, first: int, last: int) -> Integers:
+        return self.keys[np.searchsorted(self.keys, first, "right") : np.searchsorted(self.keys, last)]
+
+    def _telling_keys(self) -> list[int]:
+        """One in every stretch as long as a short scene, but for those whose size says that they repeat the last."""
+        span_us = int(self.at_us[-1] - self.at_us[0])
+        step_us, longest_us = min(p.SHORT_SCENE_US, span_us // p.FEWEST_SAMPLES), span_us // p.FEWEST_SAMPLES
+        times, sizes = self.at_us[self.keys].tolist(), self.sizes[self.keys].tolist()
+        jumped, spent = np.searchsorted(self.jumps, self.keys).tolist(), np.cumsum(self.sizes)[self.keys].tolist()
+        keys, chosen, looked_us = self.keys.tolist(), [0], 0
+        for key in range(1, len(keys) - 1):
+            last = chosen[-1]
+            if times[key + 1] - max(looked_us, times[last]) <= step_us:
+                continue
+            looked_us = times[key]
+            # Where every frame is a keyframe or the rate is padded, equal sizes say nothing.
+            stands_out = sizes[key] * (keys[key] - keys[last]) > p.KEY_STANDS_OUT * (spent[key] - spent[last])
+            repeats = abs(sizes[key] - sizes[last]) <= p.SAME_SIZE * sizes[last] and jumped[key] == jumped[last]
+            if not (repeats and stands_out) or times[key] - times[last] > longest_us:
+                chosen.append(key)
+        return [keys[key] for key in (*chosen, -1)] if keys else []
+
+    def _hidden(self) -> list[int]:
+        """Frames of scenes that may have no keyframe. These are dear, as all from the keyframe before is decoded."""
+        end = len(self.at_us) - 1
+        following = np.append(self.keys, end)[np.searchsorted(self.keys, self.jumps)]
+        room_us = self.at_us[following] - self.at_us[self.jumps]
+        jumps = self.jumps[(room_us > p.SHORT_SCENE_US) | (following == end)]
+        strongest = jumps[np.argsort(-self.sizes[jumps] / self._key_sizes[jumps], kind="stable")[: p.MOST_JUMPS]]
+        # With hardly any keyframes, the sheet's last tile has all this decoded anyway.
+        marks_us = np.linspace(self.at_us[0], self.at_us[-1], p.FEWEST_SAMPLES // 2, endpoint=False)
+        before_us = np.append(self.at_us[0], self.at_us[self.keys])
+        waited_us = marks_us - before_us[np.searchsorted(before_us, marks_us, "right") - 1]
+        bare_us = marks_us[waited_us > max(p.SHORT_SCENE_US, (self.at_us[-1] - self.at_us[0]) / p.BARE_SHARE)]
+        times_us = np.append(self.at_us[strongest] + p.REFINED_US, bare_us)
+        return list((np.searchsorted(self.at_us, times_us, "right") - 1).tolist())
+
+
+def cuts_among(thumbnails: NDArray[np.uint8]) -> list[int]:
+    """Of thumbnails that are seconds apart, those that differ from the last far more than their neighbours do."""
+    if len(thumbnails) < 2:
+        return []
+    contrast = np.abs(np.diff(thumbnails.astype(np.int16), axis=0)).max(axis=3)
+    pixels, spread = contrast.mean(axis=(1, 2)), (contrast > p.CUT_STEP).mean(axis=(1, 2))
+    colours = np.abs(np.diff([palette(thumbnail) for thumbnail in thumbnails], axis=0)).sum(axis=(1, 2)) / 2
+    recoloured = colours > np.maximum(p.MIN_COLOUR_SHIFT, p.CUT_JUMP * _usual(colours))
+    is_cut = (spread > p.CUT_SPREAD) & ((pixels > p.CUT_JUMP * _usual(pixels)) | recoloured)
+    return list((np.flatnonzero(is_cut) + 1).tolist())
+
+
+def _usual(steps: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The lower median of the few steps on either side of each."""
+    around = np.delete(sliding_window_view(np.pad(steps, p.CUT_REACH), 2 * p.CUT_REACH + 1), p.CUT_REACH, axis=1)
+    return np.asarray(np.sort(around, axis=1)[:, p.CUT_REACH - 1])
