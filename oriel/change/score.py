@@ -31,7 +31,7 @@ class Distinct(NamedTuple):
     came_us: NDArray[Any]
     stay_us: NDArray[Any]
     moved: NDArray[Any]
-    """How many known lines on the same paper moved as it came."""
+    """How many known lines in its colours moved as it came, and again as it went."""
 
 
 class Mark(NamedTuple):
@@ -120,7 +120,10 @@ def factors_of(distinct: Distinct, count: int) -> dict[str, Floats]:
     # Output is read from its end: the last line of a block that then stood still is what it came to.
     is_last = _ends_a_block(distinct)[:count] & (stay_us[:count] >= p.SETTLED_US)
     crowd[is_last] = np.minimum(crowd[is_last], p.LAST_LINE)
-    factors["crowd"] = p.CROWDED / (1 + crowd / p.MESSAGE) + p.ALONE / (1 + (crowd / p.MESSAGE) ** 2)
+    brief = np.where(np.isfinite(distinct.came_us), p.BRIEF / (1 + (stay_us / p.BRIEF_US) ** 4), 0)[:count]
+    sentence = np.sqrt(np.clip(letters[:count] / p.SENTENCE, 1, 3))  # It needs a wide tile, and is of no use in part.
+    alone = p.ALONE * (1 + brief) * sentence
+    factors["crowd"] = p.CROWDED / (1 + crowd / p.MESSAGE) + alone / (1 + (crowd / p.MESSAGE) ** 2)
     factors["colours"] = 1 - p.PAGE_COLOURS * page / (page + p.PAGE)
     return {name: np.asarray(factor[:count], np.float32) for name, factor in factors.items()}
 
@@ -164,7 +167,8 @@ def _letters_and_stays(
 def _moved(timeline: Timeline, first: Integers) -> Integers:
     colours = timeline.lines["colours"].astype(np.int64)
     tinted = abs(colours[:, 4:] - colours[:, 1:3]).max(axis=1) > p.INK_APART / 2
-    groups = (timeline.came * 2 + tinted) * 16 + (colours[:, 0] + 4) // 20
+    looks = tinted * 16 + (colours[:, 0] + 4) // 20
+    groups = np.unique((timeline.came * (len(timeline) + 1) + timeline.went) * 32 + looks, return_inverse=True)[1]
     again = np.bincount(groups) - np.bincount(groups[first], minlength=groups.max(initial=-1) + 1)
     return np.asarray(again[groups[first]])
 

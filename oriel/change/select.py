@@ -6,6 +6,7 @@ of rows, and the sheet that tells the most for its price wins.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -45,11 +46,15 @@ class Choice:
     has_ends: bool
     """It shows how things began, as well as how they ended."""
 
-    @property
+    @cached_property
+    def rows(self) -> list[range]:
+        return self.grid.broken([pick.cell for pick in self.picks])
+
+    @cached_property
     def size(self) -> Size:
         """As far as the tiles fill the grid."""
         cells = [pick.cell for pick in self.picks]
-        rows = self.grid.broken(cells)
+        rows = self.rows
         width = min(self.grid.width, max(sum(cells[row.start : row.stop]) for row in rows) - GUTTER)
         tallest = max(round(pick.view.size.height * pick.scale) for pick in self.picks)
         return Size(width, self.grid._replace(height=max(1, min(self.grid.height, tallest))).size(len(rows)).height)
@@ -78,7 +83,7 @@ def choose(story: Story, sheet: Size, price: Price, most: int = MAX_TILES) -> Ch
 def _greedy(story: Story, grid: Grid, most: int) -> Choice:
     frames = story.frames(grid)
     pool, last = Candidates.joined([frames, *story.insets(grid)]), len(frames.states) - 1
-    cells = np.array([cell_width(width) for width in ((pool.views[:, 2] - pool.views[:, 0]) * pool.scales).tolist()])
+    cells = np.maximum(np.rint((pool.views[:, 2] - pool.views[:, 0]) * pool.scales).astype(int) + GUTTER, cell_width(0))
     order = np.lexsort((pool.views[:, 0], np.arange(len(cells)) > last, pool.states)).argsort()
     shows = pool.shows * story.weights
 
@@ -128,8 +133,7 @@ def place(story: Story, choice: Choice, price: Price) -> tuple[list[Placed], Siz
     natural = choice.size
     most = min(LIMIT.width / natural.width, LIMIT.height / natural.height, p.MOST_ZOOM)
     zoom = next((zoom for zoom in np.linspace(most, 1, 24) if price(natural.scaled(zoom)) <= price(natural)), 1)
-    size, cells = natural.scaled(zoom), [pick.cell for pick in choice.picks]
-    rows, placed = choice.grid.broken(cells), []
+    size, rows, placed = natural.scaled(zoom), choice.rows, []
     pitch = (size.height + GUTTER) // len(rows)
     for number, row in enumerate(rows):
         picks = choice.picks[row.start : row.stop]

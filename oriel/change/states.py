@@ -280,7 +280,7 @@ class StateTracker:
             self._remove(covered)
         box = Box(*(self._scale * edge for edge in line.box)).moved(self._scale, 0)
         colours, contrast = _colours(draft.sample.picture, box)
-        clarity = line.shape.clarity * min(1, contrast / p.CLEAR_CONTRAST)
+        clarity = line.shape.clarity * min(1, contrast / p.CLEAR_CONTRAST) * min(1, line.shape.size / p.CLEAR_SIZE) ** 4
         size = min(255, self._scale * line.shape.size)
         line.record = box, line.key, extends, size, round(255 * novelty), round(255 * clarity), colours
         self._ink[cells] = bits

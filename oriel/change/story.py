@@ -4,6 +4,7 @@ There are three sorts of thing: subjects, which have to be seen close up; scenes
 the steps of the story, for which a frame stands as far as it looks like them.
 """
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -152,7 +153,7 @@ class Story:
         )
 
     def scene_of(self, state: int) -> int:
-        return int(np.searchsorted(self.scenes, state, "right")) - 1
+        return bisect_right(self.scenes, state) - 1
 
     def _subjects_in(self, state: int) -> _OnShow:
         if state not in self._on_show:

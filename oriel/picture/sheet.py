@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import accumulate, combinations, pairwise
+from itertools import accumulate
 from typing import NamedTuple
 
 import cv2
@@ -55,14 +55,19 @@ class Grid(NamedTuple):
 
     def broken(self, cells: Sequence[int]) -> list[range]:
         """The cells of each row, with the rows as even as they can be."""
-        count, ends = self.rows_for(cells), [0, *accumulate(cells)]
-
-        def unevenness(breaks: tuple[int, ...]) -> float:
-            lengths = [ends[stop] - ends[start] for start, stop in pairwise((0, *breaks, len(cells)))]
-            return math.inf if max(lengths) > max(self.row_length, *cells) else sum(one**2 for one in lengths)
-
-        breaks = min(combinations(range(1, len(cells)), count - 1), key=unevenness)
-        return [range(*edges) for edges in pairwise((0, *breaks, len(cells)))]
+        ends = [0, *accumulate(cells)]
+        # For each number of cells taken so far, the least sum of the rows' squared lengths, and those rows.
+        best: dict[int, tuple[int, list[range]]] = {0: (0, [])}
+        for _ in range(self.rows_for(cells)):
+            options: dict[int, tuple[int, list[range]]] = {}
+            for start, (cost, rows) in best.items():
+                for stop in range(start + 1, len(cells) + 1):
+                    if (length := ends[stop] - ends[start]) > self.row_length and stop > start + 1:
+                        break
+                    if stop not in options or cost + length**2 < options[stop][0]:
+                        options[stop] = cost + length**2, [*rows, range(start, stop)]
+            best = options
+        return best[len(cells)][1]
 
 
 def cell_width(tile_width: float) -> int:
