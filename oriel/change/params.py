@@ -128,6 +128,7 @@ SAME_PAGE = 0.25  # Two that came and went together are at least this alike.
 LAST_LINE = 14  # The largest crowd that the last line of a block has.
 PAGE, PAGE_COLOURS = 60, 0.5  # With much more than this in its colours at any time, a line loses this share.
 SURE_TEXT = 0.7  # The clarity from which a line's size is believed.
+MESSAGE_ROOM = 0.2  # A heavy line is drawn up to this much larger than it needs, as misreading it costs the most.
 CHOICE, CHOICE_SHARE = 4, 0.6  # What was pointed at weighs this share of what came of it, up to this much.
 CHOICE_US, CHOICES_APART_US = to_us(3), to_us(0.7)  # How long the pointer may have rested; closer ones share.
 CHOICE_REACH = 30  # In usual sizes: how far to the pointer's left its line may end.
