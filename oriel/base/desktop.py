@@ -17,6 +17,10 @@ class Click(NamedTuple):
     y: int
     button: Button
 
+    @property
+    def point(self) -> Point:
+        return Point(self.x, self.y)
+
 
 class VisibleWindow(NamedTuple):
     """A window in a frame. One that the user hides has only its box."""

@@ -8,8 +8,9 @@ import numpy as np
 from oriel.base.geometry import Box, Size
 from oriel.change import params as p
 from oriel.change.moment import Moment, MomentCollector
-from oriel.change.score import Distinct, around, factors_of, letters_of, touching
+from oriel.change.score import Distinct, factors_of, letters_of
 from oriel.change.states import LINE, State
+from oriel.change.timeline import around, touching
 
 
 @dataclass(slots=True)

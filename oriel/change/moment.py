@@ -8,7 +8,7 @@ from oriel.change import params as p
 from oriel.change.states import State
 
 ChangeKind = Literal["local", "motion", "scene"]
-MomentKind = Literal["flash", "local", "motion", "scene"]
+MomentKind = Literal["flash", "glitch", "local", "motion", "scene"]
 
 
 @dataclass(frozen=True)

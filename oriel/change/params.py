@@ -132,6 +132,11 @@ MESSAGE_ROOM = 0.2  # A heavy line is drawn up to this much larger than it needs
 CHOICE, CHOICE_SHARE = 4, 0.6  # What was pointed at weighs this share of what came of it, up to this much.
 CHOICE_US, CHOICES_APART_US = to_us(3), to_us(0.7)  # How long the pointer may have rested; closer ones share.
 CHOICE_REACH = 30  # In usual sizes: how far to the pointer's left its line may end.
+CLICK, CLICK_REACH, MOST_CLICKS = (
+    4,
+    8,
+    64,
+)  # A click's weight, how far around it is shown, and how many are used.
 MARK, MARK_LINES = 5, 6  # A wordless moment's weight is multiplied by this, and it is drawn so many lines high.
 FULL_MARK = 3200  # The area under which it weighs less: it may be only the pointer.
 LARGEST_MARK = 0.1  # Of the frame. A larger one shows in the storyboard.
@@ -171,6 +176,8 @@ ENDS_SHARE = 0.7  # Of a sheet, for its first and last frames.
 LEAST_GAIN, AREA_WORTH = 0.8, 4e-6  # A tile has to add this much, and this for each of its pixels;
 TOKEN_WORTH = 0.006  # and a larger sheet this for each token.
 MOST_TRIES, MOST_ZOOM = 40, 2.5
+PAIR, PAIR_SCALE = 30, 0.4  # The weight of a glitch's two tiles, at this scale or more.
+MOST_PAIRS, PAIR_MARGIN = 4, 32
 HELD_LINE, OFF_CENTRE = 0.1, 4  # In sliding a crop, beside 1 for a cut line: a whole one, and moving by its own size.
 FADED_LETTERS = 2  # In line heights.
 

@@ -4,18 +4,20 @@ One idea weighs all text: a line is worth the root of its length, shared with th
 came when it did. A toast has no such crowd, and neither has a red line in a log. A line of a page has a hundred.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from oriel.base.desktop import Click
 from oriel.base.geometry import Box
 from oriel.change import params as p
+from oriel.change.marks import choices_in, clicked, wordless
 from oriel.change.moment import Moment
 from oriel.change.states import Lines
-from oriel.change.timeline import Floats, Integers, Timeline
+from oriel.change.timeline import Floats, Integers, Timeline, touching
 
 _CHUNK = 64
 
@@ -32,16 +34,6 @@ class Distinct(NamedTuple):
     stay_us: NDArray[Any]
     moved: NDArray[Any]
     """How many known lines in its colours moved as it came, and again as it went."""
-
-
-class Mark(NamedTuple):
-    """A place to be seen close up in some states, for another reason than its text."""
-
-    box: Box
-    came: int
-    went: int
-    weight: float
-    flashed: bool = False
 
 
 @dataclass(frozen=True)
@@ -65,18 +57,18 @@ class Subjects:
     """By subject: it came, and soon went for good."""
 
 
-def weigh(timeline: Timeline, moments: Sequence[Moment], region: Box | None = None) -> Subjects:
+def weigh(timeline: Timeline, moments: Sequence[Moment], region: Box | None, clicks: Sequence[Click]) -> Subjects:
     """Only what touches `region` counts."""
     lines, (subject, factors) = timeline.lines, _line_factors(timeline)
     weights = np.prod([*factors.values()], axis=0)
-    choices = _choices(timeline, weights[subject])
+    choices = choices_in(timeline, weights[subject])
     for choice in choices:  # The pointer may hide the very line that it chooses.
         hidden = (timeline.went < choice.went) & (
             timeline.edges_us[timeline.went] > timeline.edges_us[choice.came] - p.CHOICE_US
         )
         if len(rows := np.flatnonzero(hidden & touching(lines["box"], choice.box))):
             weights[subject[rows[np.argmax(timeline.went[rows] - timeline.came[rows])]]] += choice.weight / 2
-    marks = [*_wordless(timeline, moments), *choices]
+    marks = [*wordless(timeline, moments), *choices, *clicked(timeline, clicks)]
     usual = np.median(lines["size"]) if len(lines) else p.USUAL_TEXT
     sizes = np.where(lines["clarity"] < 255 * p.SURE_TEXT, np.maximum(usual, lines["size"]), lines["size"])
     sizes = sizes / (1 + p.MESSAGE_ROOM * np.minimum(1, weights[subject] / p.FULL_MESSAGE))
@@ -131,14 +123,6 @@ def factors_of(distinct: Distinct, count: int) -> dict[str, Floats]:
 
 def letters_of(lines: Lines) -> Floats:
     return np.asarray((lines["box"][:, 2] - lines["box"][:, 0]) / lines["size"] / p.LETTER_WIDTH)
-
-
-def around(boxes: Integers) -> Box:
-    return Box(*boxes[:, :2].min(axis=0).tolist(), *boxes[:, 2:].max(axis=0).tolist())
-
-
-def touching(boxes: Integers, box: Sequence[int]) -> NDArray[np.bool_]:
-    return np.asarray((boxes[:, 0] < box[2]) & (boxes[:, 1] < box[3]) & (boxes[:, 2] > box[0]) & (boxes[:, 3] > box[1]))
 
 
 def _any(subject: Integers, holds: NDArray[np.bool_]) -> NDArray[np.bool_]:
@@ -219,65 +203,3 @@ def _ends_a_block(distinct: Distinct) -> NDArray[np.bool_]:
     ends = np.flatnonzero(np.append((came_us[1:] != came_us[:-1]) | (np.diff(papers[order]) != 0), len(order) > 0))
     is_last[order[ends]] = np.isfinite(came_us[ends]) & (distinct.lines["clarity"][order[ends]] >= 255 * p.SURE_TEXT)
     return is_last
-
-
-def _wordless(timeline: Timeline, moments: Sequence[Moment]) -> Iterator[Mark]:
-    """The flashes, and the small changes, that no change of text accounts for."""
-    for moment in moments:
-        is_small = moment.box.area < p.LARGEST_MARK * moment.frame_size.area
-        if (
-            not (moment.kind == "flash" or (moment.kind == "local" and is_small))
-            or moment.began_us <= timeline.edges_us[0]
-        ):
-            continue
-        first, shown = timeline.state_at(moment.began_us), timeline.state_at(moment.shown_us)
-        changing = [(first - 2 <= states) & (states <= shown + 2) for states in (timeline.came, timeline.went)]
-        if not touching(timeline.lines["box"][changing[0] | changing[1]], moment.box).any():
-            went = len(timeline) if moment.ended_us is None else max(shown + 1, timeline.state_at(moment.ended_us))
-            yield Mark(
-                moment.box,
-                shown,
-                went,
-                p.MARK * moment.weight * min(1, moment.box.area / p.FULL_MARK) ** 0.5,
-                moment.kind == "flash",
-            )
-
-
-def _choices(timeline: Timeline, weights: Floats) -> list[Mark]:
-    """Where the pointer was, or a highlight, just before something larger happened: that is what was chosen.
-
-    It is worth as much as what came of it, by the `weights` of the lines that came and went.
-    """
-    count, edges_us = len(timeline), timeline.edges_us
-    turnover = np.bincount(np.append(timeline.came, timeline.went), np.tile(weights, 2), count + 1)[:count]
-    typed = set(timeline.came[timeline.lines["extends"] > 0].tolist())
-    choices, since = [], 0
-    for state in (state for state in range(1, count) if not timeline.spots[state]):
-        spot, since = timeline.spots[state - 1], since if timeline.spots[state - 1] else state
-        if spot and state - 1 not in typed and timeline.stays_us[state - 1] < p.CHOICE_US:
-            rested, box = state - 1, _with_its_line(timeline, state - 1, spot)
-            while (
-                rested > since + 1
-                and edges_us[state] - edges_us[rested] < p.CHOICE_US / 3
-                and (timeline.spots[rested - 1] or box).overlap(box).area
-            ):
-                rested -= 1
-            result = turnover[state : timeline.state_at(int(edges_us[state]) + p.SETTLED_US) + 1].sum()
-            choices.append(Mark(box, rested, state, min(p.CHOICE, p.CHOICE_SHARE * result)))
-        since = state
-    times = edges_us[[choice.went for choice in choices]] / p.CHOICES_APART_US
-    crowds = np.exp(-abs(times[:, None] - times)).sum(axis=1).tolist()
-    return [choice._replace(weight=choice.weight / crowd) for choice, crowd in zip(choices, crowds, strict=True)]
-
-
-def _with_its_line(timeline: Timeline, state: int, spot: Box) -> Box:
-    boxes = timeline.boxes_in(state)
-    reach = p.CHOICE_REACH * p.USUAL_TEXT
-    near = boxes[touching(boxes, (spot.x0 - reach, spot.y0 - 4, spot.x1 + reach // 4, spot.y1))]
-    if not len(near):
-        return spot
-    apart = (
-        abs(near[:, 1] + near[:, 3] - 2 * spot.y0)
-        + np.maximum(0, np.maximum(near[:, 0] - spot.x1, spot.x0 - near[:, 2])) / 8
-    )
-    return spot.union(Box(*near[apart.argmin()].tolist()))

@@ -7,28 +7,36 @@ of rows, and the sheet that tells the most for its price wins.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from oriel.base.geometry import Box, Size
 from oriel.change import params as p
-from oriel.change.score import touching
+from oriel.change.moment import Moment
 from oriel.change.story import Candidates, Story, centred
-from oriel.change.timeline import Floats, Integers
+from oriel.change.timeline import Floats, Integers, touching
 from oriel.picture.sheet import GUTTER, LABEL_HEIGHT, LIMIT, MAX_TILES, Grid, cell_width
 
 Price = Callable[[Size], int]
 
 
 class Pick(NamedTuple):
-    """A chosen tile. Picks sort in the sheet's order: by time, and a frame before its insets."""
+    """A chosen tile. The sheet's order is by time, with a frame before its insets."""
 
     state: int
     is_inset: bool
     view: Box
     about: Box
     scale: float
+    at_us: int
+    glitch: Moment | None = None
+    """It shows the frame before this, or the one that shows it best."""
+
+    @property
+    def is_glitch(self) -> bool:
+        return self.glitch is not None and self.at_us >= self.glitch.began_us
 
     @property
     def cell(self) -> int:
@@ -48,7 +56,10 @@ class Choice:
 
     @cached_property
     def rows(self) -> list[range]:
-        return self.grid.broken([pick.cell for pick in self.picks])
+        """A glitch stays beside the frame before it."""
+        starts = [*(number for number, pick in enumerate(self.picks) if not pick.is_glitch), len(self.picks)]
+        cells = [sum(pick.cell for pick in self.picks[start:stop]) for start, stop in pairwise(starts)]
+        return [range(starts[row.start], starts[row.stop]) for row in self.grid.broken(cells)]
 
     @cached_property
     def size(self) -> Size:
@@ -75,7 +86,9 @@ def choose(story: Story, sheet: Size, price: Price, most: int = MAX_TILES) -> Ch
     choices = [_greedy(story, grid, most) for grid in [one for one in grids if one.height >= p.LOWEST_ROW] or grids[:1]]
 
     def worth(choice: Choice) -> tuple[bool, float]:
-        return choice.has_ends, float(choice.shows.max(axis=0) @ story.weights) - p.TOKEN_WORTH * price(choice.size)
+        pairs = sum(p.PAIR * min(1, pick.scale / p.PAIR_SCALE) ** 0.5 for pick in choice.picks if pick.is_glitch)
+        told = pairs + float(choice.shows.max(axis=0) @ story.weights)
+        return choice.has_ends, told - p.TOKEN_WORTH * price(choice.size)
 
     return max(choices, key=worth)
 
@@ -84,8 +97,15 @@ def _greedy(story: Story, grid: Grid, most: int) -> Choice:
     frames = story.frames(grid)
     pool, last = Candidates.joined([frames, *story.insets(grid)]), len(frames.states) - 1
     cells = np.maximum(np.rint((pool.views[:, 2] - pool.views[:, 0]) * pool.scales).astype(int) + GUTTER, cell_width(0))
-    order = np.lexsort((pool.views[:, 0], np.arange(len(cells)) > last, pool.states)).argsort()
-    shows = pool.shows * story.weights
+    times = story.timeline.shown_us[pool.states]
+    # A glitch's two tiles come after the pool, as one.
+    pairs = dict(enumerate((_pair(story, glitch, grid) for glitch in story.glitches[: p.MOST_PAIRS]), len(cells)))
+    cells = np.append(cells, [2 * before.cell for before, _ in pairs.values()]).astype(int)
+    times = np.append(times, [before.at_us for before, _ in pairs.values()]).astype(int)
+    lefts = np.pad(pool.views[:, 0], (0, len(pairs)))
+    order = np.lexsort((lefts, np.arange(len(cells)) > last, times)).argsort()
+    tells = np.pad(pool.shows, ((0, len(pairs)), (0, 0))) if pairs else pool.shows
+    shows = tells * story.weights
 
     def fits(tiles: Sequence[int]) -> bool:
         return grid.rows_for(cells[sorted(tiles, key=order.__getitem__)].tolist()) <= grid.rows
@@ -93,8 +113,11 @@ def _greedy(story: Story, grid: Grid, most: int) -> Choice:
     # The end is always shown, and the start if that leaves room for what happened between them.
     room = grid.rows * grid.row_length
     has_start = last > 0 and most > 2 and fits([0, last]) and cells[0] + cells[last] <= p.ENDS_SHARE * room
-    ends = [0, last] if has_start else [last]
-    chosen, shown = list(ends), shows[ends].max(axis=0)
+    given = [0, last] if has_start else [last]
+    for tile in pairs:
+        if len(given) + 2 <= most and fits([*given, tile]):
+            given, most = [*given, tile], most - 1
+    chosen, shown = list(given), shows[given].max(axis=0)
     gains = np.maximum(shows - shown, 0).sum(axis=1)
     while len(chosen) < most:
         costs = cells / max(1, room - cells[chosen].sum()) + 1 / (most - len(chosen))
@@ -103,7 +126,7 @@ def _greedy(story: Story, grid: Grid, most: int) -> Choice:
         if (best := next((tile for tile in ranked if fits([*chosen, tile])), None)) is None:
             break
         chosen.append(best)
-        for tile in chosen[len(ends) : -1]:  # A larger tile may have taken in an earlier one.
+        for tile in chosen[len(given) : -1]:  # A larger tile may have taken in an earlier one.
             if (
                 np.maximum(shows[tile] - shows[[other for other in chosen if other != tile]].max(axis=0), 0).sum()
                 < p.LEAST_GAIN
@@ -114,18 +137,28 @@ def _greedy(story: Story, grid: Grid, most: int) -> Choice:
         gains -= (np.clip(shows[:, raised], before, shown[raised]) - before).sum(axis=1)
     if chosen == [0, last] and np.maximum(shows[0] - shows[last], 0).sum() < p.LEAST_GAIN:
         chosen = [last]  # Nothing happened.
-    chosen.sort(key=order.__getitem__)
-    picks = [
-        Pick(
-            int(pool.states[tile]),
-            tile > last,
-            Box(*pool.views[tile].tolist()),
-            Box(*pool.abouts[tile].tolist()),
-            float(pool.scales[tile]),
-        )
-        for tile in chosen
+    picks: list[Pick] = []
+    tiles: list[int] = []
+    for tile in sorted(chosen, key=order.__getitem__):
+        if tile in pairs:
+            picks, tiles = [*picks, *pairs[tile]], [*tiles, tile, tile]
+        else:
+            view, about = Box(*pool.views[tile].tolist()), Box(*pool.abouts[tile].tolist())
+            picks.append(
+                Pick(int(pool.states[tile]), tile > last, view, about, float(pool.scales[tile]), int(times[tile]))
+            )
+            tiles.append(tile)
+    return Choice(grid, picks, tells[tiles], has_start or not last)
+
+
+def _pair(story: Story, glitch: Moment, grid: Grid) -> list[Pick]:
+    """The same view of the frame before a glitch, and of the glitch."""
+    whole, state = glitch.frame_size.box, story.timeline.state_at(glitch.began_us - 1)
+    view = centred(glitch.box.padded(p.PAIR_MARGIN), Size(grid.height, grid.height), whole)
+    scale = min(1, grid.height / view.size.height, (grid.width - GUTTER) / 2 / view.size.width)
+    return [
+        Pick(state, True, view, glitch.box, scale, at_us, glitch) for at_us in (glitch.began_us - 1, glitch.shown_us)
     ]
-    return Choice(grid, picks, pool.shows[chosen], has_start or not last)
 
 
 def place(story: Story, choice: Choice, price: Price) -> tuple[list[Placed], Size]:
@@ -160,6 +193,8 @@ def _filled(story: Story, pick: Pick, space: Box) -> Placed:
     whole, lines = story.timeline.sizes[pick.state].box, story.timeline.boxes_in(pick.state)
     scale = min(space.size.width / pick.view.size.width, space.size.height / pick.view.size.height)
     view = centred(pick.view, Size(*(int(side / scale) for side in space.size)), whole)
+    if pick.glitch:  # Its two views must be the same, and its frame has no lines.
+        return Placed(view, Box.at(space.x0, space.y0, view.size.scaled(scale)).overlap(space), [])
     if pick.is_inset:
         view = _slid(view, pick.about, whole, lines)
     return Placed(

@@ -14,12 +14,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from oriel.base.desktop import Click
 from oriel.base.geometry import Box, Size
 from oriel.change import params as p
 from oriel.change.moment import Moment
-from oriel.change.score import around, touching, weigh
+from oriel.change.score import weigh
 from oriel.change.states import THUMBNAIL
-from oriel.change.timeline import Floats, Integers, Timeline
+from oriel.change.timeline import Floats, Integers, Timeline, around, touching
 from oriel.picture.sheet import LIMIT, MAX_TILES, Grid
 
 
@@ -53,10 +54,15 @@ class _OnShow:
 class Story:
     """`weights` has the listed subjects, then the scenes, then the steps."""
 
-    def __init__(self, timeline: Timeline, moments: Sequence[Moment], region: Box | None = None) -> None:
-        self.timeline, self._region = timeline, region
+    def __init__(
+        self, timeline: Timeline, moments: Sequence[Moment], region: Box | None = None, clicks: Sequence[Click] = ()
+    ) -> None:
+        self.timeline, self._region, self.clicks = timeline, region, clicks
+        glitches = (one for one in moments if one.kind == "glitch" and one.began_us > timeline.edges_us[0])
+        self.glitches = sorted(glitches, key=lambda one: (-one.weight, -one.began_us))
+        """Clearest first. Their frames are in no state."""
         self._motions = [moment for moment in moments if moment.kind == "motion"]
-        self.subjects = subjects = weigh(timeline, moments, region)
+        self.subjects = subjects = weigh(timeline, moments, region, clicks[-p.MOST_CLICKS :])
         heaviest = np.argsort(-subjects.weights, kind="stable")[: p.MOST_SUBJECTS]
         self.listed = heaviest[subjects.weights[heaviest] > 0]
         columns = np.full(len(subjects.weights), -1)
@@ -151,6 +157,14 @@ class Story:
         return any(
             one.began_us <= at_us <= (one.ended_us or at_us) and one.box.overlap(box).area for one in self._motions
         )
+
+    def clicks_on(self, state: int) -> list[Click]:
+        """Those that were made on what this state shows."""
+        # Their marks are the last subjects.
+        stays = zip(
+            self.clicks[: -p.MOST_CLICKS - 1 : -1], self.subjects.came[::-1], self.subjects.went[::-1], strict=False
+        )
+        return [click for click, came, went in stays if came <= state < went][::-1]
 
     def scene_of(self, state: int) -> int:
         return bisect_right(self.scenes, state) - 1

@@ -8,9 +8,9 @@ from oriel.base.clock import stamp
 from oriel.base.geometry import Box
 from oriel.change import params as p
 from oriel.change.moment import MomentKind
-from oriel.change.score import around
 from oriel.change.select import Choice
 from oriel.change.story import Story
+from oriel.change.timeline import around
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,9 @@ def kinds_of(story: Story, choice: Choice) -> list[tuple[MomentKind, Box]]:
     for number, pick in enumerate(choice.picks):
         whole, scene = story.timeline.sizes[pick.state].box, story.scene_of(pick.state)
         messages = np.flatnonzero(is_message & (best == number) & (choice.shows[number, :listed] >= p.SHOWN))
-        if len(messages) and (number or pick.is_inset):
+        if pick.glitch:
+            told.append(("glitch" if pick.is_glitch else "local", pick.about))
+        elif len(messages) and (number or pick.is_inset):
             on_show = np.isin(story.columns, messages) & (subjects.came <= pick.state) & (pick.state < subjects.went)
             about = pick.about if pick.is_inset else around(subjects.boxes[on_show])
             told.append(("flash", about.padded(p.ABOUT_MARGIN).overlap(whole)))
@@ -44,13 +46,14 @@ def kinds_of(story: Story, choice: Choice) -> list[tuple[MomentKind, Box]]:
 
 
 def left_out(story: Story, choice: Choice) -> int:
-    """The messages, and the scenes, that were worth a tile and have none."""
+    """The messages, scenes and glitches that were worth a tile and have none."""
     shown, listed = choice.shows.max(axis=0) >= p.SHOWN / 2, len(story.listed)
     lacking = story.listed[~shown[:listed] & (story.subjects.weights[story.listed] >= p.FLASH_WEIGHT)]
     firsts = np.unique(story.subjects.subject, return_index=True)[1]
     arrivals = set(story.subjects.came[firsts[lacking]].tolist()) - {0}
     scenes = slice(listed, listed + len(story.scenes))
-    return len(arrivals) + int((~shown[scenes] & (story.weights[scenes] >= p.FLASH_WEIGHT)).sum())
+    glitches = len(story.glitches) - sum(pick.is_glitch for pick in choice.picks)
+    return glitches + len(arrivals) + int((~shown[scenes] & (story.weights[scenes] >= p.FLASH_WEIGHT)).sum())
 
 
 def trace(story: Story, choice: Choice) -> None:

@@ -80,6 +80,14 @@ class Timeline:
         return np.asarray(self.lines["box"][self.rows_in(state)], np.int64)
 
 
+def around(boxes: Integers) -> Box:
+    return Box(*boxes[:, :2].min(axis=0).tolist(), *boxes[:, 2:].max(axis=0).tolist())
+
+
+def touching(boxes: Integers, box: Sequence[int]) -> NDArray[np.bool_]:
+    return np.asarray((boxes[:, 0] < box[2]) & (boxes[:, 1] < box[3]) & (boxes[:, 2] > box[0]) & (boxes[:, 3] > box[1]))
+
+
 def _appearances(states: Sequence[State]) -> tuple[Lines, Integers, Integers]:
     lines = np.frombuffer(b"".join(state.came.tobytes() for state in states), LINE).copy()
     places = np.ascontiguousarray(lines["box"]).view(np.uint64).ravel().tolist()

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from oriel.base.geometry import Box, Size
+from oriel.base.geometry import Box, Point, Size
 from oriel.picture.planes import Picture, Pixels
 
 LIMIT = Size(1536, 864)
@@ -20,10 +20,12 @@ LABEL_HEIGHT = 18
 GUTTER = 4
 TIGHTEST = 0.9  # A row may be shrunk to this, to take one more tile.
 LABEL_WIDTH = 150  # No cell is narrower than its label.
+RING = 13
 FADED = 0.15  # What is left of a line that a tile's edge runs through.
 
 # As Y, Cb, Cr.
 PAPER, FAINT, MARK, WHITE = (40, 128, 128), (110, 128, 128), (200, 30, 167), (245, 128, 128)
+CLICK = 110, 170, 235
 
 
 class Grid(NamedTuple):
@@ -89,6 +91,7 @@ class Tile:
     """Lines that run out of the view. They are faded, so that no part of one is taken for the whole."""
     outlined: Sequence[Box] = ()
     """The views of its insets."""
+    clicks: Sequence[Point] = ()
 
 
 class Sheet:
@@ -106,6 +109,8 @@ class Sheet:
             self._fade(line.mapped(tile.view, place), place)
         for view in tile.outlined:
             self._outline(view.mapped(tile.view, place).overlap(place))
+        for click in tile.clicks:
+            self._ring(Box.at(*click, Size(1, 1)).mapped(tile.view, place).centre, place)
         self._label(tile)
 
     def _fade(self, box: Box, place: Box) -> None:
@@ -121,6 +126,11 @@ class Sheet:
         if box.area:
             for plane, level in zip(self.picture.planes, MARK, strict=True):
                 cv2.rectangle(plane, box[:2], (box.x1 - 1, box.y1 - 1), level)
+
+    def _ring(self, centre: Point, place: Box) -> None:
+        """Thin and wide, so that what was clicked can still be read."""
+        for plane, level in zip(self.picture.planes, CLICK, strict=True):
+            cv2.circle(plane[place.slices], (centre.x - place.x0, centre.y - place.y0), RING, level, 1, cv2.LINE_AA)
 
     def _label(self, tile: Tile) -> None:
         """The tile's name on a badge, so that it cannot run into the time; and a map of where in the frame it is."""

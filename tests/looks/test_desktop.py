@@ -147,6 +147,20 @@ def test_a_click_is_kept_where_it_was_made_and_the_wheel_and_keys_are_not(desk):
     assert [click[1:] for click in clicks] == [(500, 400, "right")]
 
 
+def test_a_replay_rings_a_click_and_names_the_window_of_each_tile(desk):
+    start = desk.call("look", deck="one").meta["at"]
+    desk.run("xdotool", "sleep", 2.5, "mousemove", 1200, 700, "click", 3, "sleep", 0.3)
+    result = desk.painter.window(Box(100, 100, 500, 400), 0x204060, "Result", "Office")
+    eventually(lambda: desk.call("look", deck="one").meta["window"]["title"] == "Result")
+    desk.run("xdotool", "sleep", 0.7)
+    answer = desk.call("replay", deck="one", seconds=desk.call("look", deck="one").meta["at"] - start)
+    desk.painter.destroy(result)
+    assert "rings mark 1 of 1 clicks" in answer.text
+    assert re.search(r'^in "Ledger \(Office\)" t1.*; "Result \(Office\)" t\d', answer.text, re.MULTILINE)
+    red, green, blue = np.moveaxis(pixels(answer).astype(int), 2, 0)
+    assert np.count_nonzero((red - green > 60) & (blue - green > 25)) > 20
+
+
 def test_an_excluded_window_leaves_no_name_and_no_click(desk):
     vault = desk.painter.window(Box(50, 50, 280, 250), 0x808080, "Quokka bank", "KeePassXC")
     dialog = desk.painter.window(Box(50, 400, 280, 600), 0x808080, "Quokka PIN", "Prompter", owner=vault)

@@ -19,6 +19,7 @@ from oriel.looks.stillness import look_that_shows, still_stretches
 from oriel.looks.views import WORLD, view_for
 from oriel.looks.views.moments import is_long, region_in, untiled_frame
 from oriel.looks.views.protocol import Listing, ReplayEntry
+from oriel.looks.views.windows import naming_windows
 from oriel.looks.zoom import stretch_of
 from oriel.store.audit import ShownFrame
 from oriel.store.moments import flashes_ending, undetected_within, was_active
@@ -36,9 +37,8 @@ def replay(call: Call, arguments: ReplayArguments) -> Draft:
     header, region = _header(call, span), None if last.source == WORLD else region_in(call, span, last)
     if call.mode == "picture" and (seen := look_that_shows(call, span, region)):
         return _unchanged(call, header, span, last, seen)
-    return view_for(call, last.source).replay(
-        span, last, partial(_compose, call, _sampling(call, header, span, region))
-    )
+    compose = partial(_compose, call, _sampling(call, header, span, region))
+    return view_for(call, last.source).replay(span, last, naming_windows(call, span, last, compose))
 
 
 def _range(call: Call, arguments: ReplayArguments) -> ReplayRange:

@@ -37,7 +37,7 @@ class ReplayEntry(NamedTuple):
     shown: ShownFrame
     """What its ref resolves to."""
     quotes: bool = False
-    """Its words quote text, so it has a line of its own even under a sheet."""
+    """Its words say more than its tile does, so it has a line of its own even under a sheet."""
 
 
 @dataclass(frozen=True)

@@ -7,15 +7,18 @@ from functools import partial
 import numpy as np
 
 from oriel.base.clock import stamp
+from oriel.base.desktop import Click
 from oriel.base.geometry import Size
 from oriel.budget.pricing import SMALLEST_LONG_SIDE
+from oriel.change.moment import Moment
 from oriel.change.outline import Outline
-from oriel.change.select import Choice, choose, place
+from oriel.change.select import Choice, Pick, choose, place
 from oriel.change.states import LINE, State
 from oriel.change.story import Story
 from oriel.change.telling import kinds_of, left_out, trace
 from oriel.change.timeline import Timeline
 from oriel.looks.context import Call
+from oriel.looks.desktop import DESKTOP_SOURCES
 from oriel.looks.draft import Draft, LazyImage
 from oriel.looks.fit import fits, most_that_fit
 from oriel.looks.select import ReplayRange, select_frame, source_box
@@ -27,6 +30,7 @@ from oriel.picture.planes import Picture
 from oriel.picture.sheet import LIMIT, MAX_TILES, Sheet, Tile
 from oriel.store import timeline
 from oriel.store.audit import ShownFrame
+from oriel.store.desktop import DesktopReader
 from oriel.store.states import states_during
 from oriel.store.timeline import Frame
 
@@ -50,7 +54,7 @@ def best_sheet(call: Call, span: ReplayRange, last: Frame, compose: Compose) -> 
 
     def listed(count: int) -> tuple[Listing, LazyImage]:
         listing, image = _sheet(call, span, story, choose(story, LIMIT, price, count))
-        return replace(listing, labelled=False), image  # Fitting drops the picture, and says why.
+        return replace(listing, notes=(), labelled=False), image  # Fitting drops the picture, and says why.
 
     def draft_of(count: int) -> Draft:
         listing, image = listed(count)
@@ -76,7 +80,10 @@ def story_of(call: Call, span: ReplayRange, last: Frame) -> Story:
         size = call.footage.picture(last).size
         states.append(State(last.at_us, size, False, np.zeros(0, LINE), np.zeros((0, 4), np.uint16), None, None))
     region = source_box(span.region, states[-1].frame_size) if span.region else None
-    return Story(Timeline.of(states, start_us, span.end_us), moments, region)
+    clicks = (
+        DesktopReader(call.store, span.deck).clicks(start_us, span.end_us) if last.source in DESKTOP_SOURCES else []
+    )
+    return Story(Timeline.of(states, start_us, span.end_us), moments, region, clicks)
 
 
 def _first_footage_us(call: Call, span: ReplayRange) -> int:
@@ -90,31 +97,43 @@ def _first_footage_us(call: Call, span: ReplayRange) -> int:
 
 def _sheet(call: Call, span: ReplayRange, story: Story, choice: Choice) -> tuple[Listing, LazyImage]:
     placed, size = place(story, choice, call.pricing.image_tokens)
-    entries, tiles, frames = [], [], []
-    framed = {pick.state: number for number, pick in enumerate(choice.picks, 1) if not pick.is_inset}
+    entries, tiles, frames, ringed = [], [], [], set()
     for number, (pick, one, (kind, about)) in enumerate(
         zip(choice.picks, placed, kinds_of(story, choice), strict=True), 1
     ):
-        shown_us, frame_size = int(story.timeline.shown_us[pick.state]), story.timeline.sizes[pick.state]
-        frame = timeline.frame_at(call.store, span.deck, shown_us) or select_frame(call, span.deck, span.end_us)
-        at_us = max(frame.at_us, int(story.timeline.edges_us[0]))
+        frame = timeline.frame_at(call.store, span.deck, pick.at_us) or select_frame(call, span.deck, span.end_us)
+        at_us, frame_size = max(frame.at_us, int(story.timeline.edges_us[0])), story.timeline.sizes[pick.state]
         words = f"{kind} {place_name(about, frame_size)}" if about != frame_size.box else kind
+        if pick.glitch and pick.is_glitch:
+            words += f" for {_length(pick.glitch)}; t{number - 1} is the frame before"
         shown = ShownFrame(span.deck.name, frame.at_us, frame.source, frame_size, one.view, about, one.place)
-        entries.append(ReplayEntry(at_us, kind, words, one.view, shown))
-        caption, insets = f"{stamp(at_us)}s", []
-        if not pick.is_inset:
-            insets = [
-                other.view
-                for its, other in zip(choice.picks, placed, strict=True)
-                if its.is_inset and its.state == pick.state
-            ]
-        elif pick.state in framed:
-            caption = f"part of t{framed[pick.state]}"
-        tiles.append(Tile(f"t{number}", caption, one.view, frame_size, one.place, one.cut, insets))
+        entries.append(ReplayEntry(at_us, kind, words, one.view, shown, quotes=pick.is_glitch))
+        clicks = [click for click in story.clicks_on(pick.state) if one.view.holds(click.point) and not pick.glitch]
+        ringed.update(clicks)
+        insets = [other.view for its, other in zip(choice.picks, placed, strict=True) if _is_part_of(its, pick)]
+        caption, rings = _caption(choice, pick, at_us, clicks), [click.point for click in clicks]
+        tiles.append(Tile(f"t{number}", caption, one.view, frame_size, one.place, one.cut, insets, rings))
         frames.append(frame)
     image = LazyImage(size, partial(_draw, call, tiles, frames, size), quality=QUALITY)
     untold = story.left_out(choice) if isinstance(story, Outline) else left_out(story, choice)
-    return Listing(entries, untold, labelled=True), image
+    notes = [f"rings mark {len(ringed)} of {len(story.clicks)} clicks"] if ringed else []
+    return Listing(entries, untold, notes, labelled=True), image
+
+
+def _is_part_of(inset: Pick, frame: Pick) -> bool:
+    return inset.is_inset and not inset.glitch and not frame.is_inset and inset.state == frame.state
+
+
+def _caption(choice: Choice, pick: Pick, at_us: int, clicks: Sequence[Click]) -> str:
+    if pick.glitch:
+        return f"{stamp(at_us)}s glitch, {_length(pick.glitch)}" if pick.is_glitch else "just before"
+    frames = (f"part of t{number}" for number, frame in enumerate(choice.picks, 1) if _is_part_of(pick, frame))
+    caption = next(frames, f"{stamp(at_us)}s")
+    return f"{caption}, {clicks[-1].button} click".replace("left ", "") if clicks else caption
+
+
+def _length(glitch: Moment) -> str:
+    return f"{round(((glitch.ended_us or glitch.shown_us) - glitch.began_us) / 1000)} ms"
 
 
 def _draw(call: Call, tiles: Sequence[Tile], frames: Sequence[Frame], natural: Size, size: Size) -> Picture:
