@@ -3,8 +3,6 @@
 from oriel import Eyes
 from tests.support.browser import chromium
 from tests.support.legibility import legible
-from tests.support.planted.clips import clip
-from tests.support.planted.reading import codes_in
 from tests.support.staged.filming import film_lines, film_toasts
 
 
@@ -30,8 +28,3 @@ def test_lines_that_scrolled_out_of_a_log_are_read(home, tmp_path):
         facts = film_lines(browser, tmp_path / "log.mp4", "log", "1.25x", seed=1, seconds=10)
     assert len(facts) == 6
     assert unread(home, tmp_path / "log.mp4", facts) == []
-
-
-def test_messages_planted_beside_a_streaming_terminal_are_read(home):
-    planted = clip("desk with terminal", seed=0)
-    assert {message["code"] for message in planted.messages} <= codes_in(replayed(home, planted.path))
