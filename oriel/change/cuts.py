@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from oriel.change import params as p
 from oriel.change.scenes import palette
 from oriel.change.timeline import Integers
+from oriel.picture.sheet import MAX_TILES
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,10 @@ def cuts_among(thumbnails: NDArray[np.uint8]) -> list[int]:
     pixels, spread = contrast.mean(axis=(1, 2)), (contrast > p.CUT_STEP).mean(axis=(1, 2))
     colours = np.abs(np.diff([palette(thumbnail) for thumbnail in thumbnails], axis=0)).sum(axis=(1, 2)) / 2
     recoloured = colours > np.maximum(p.MIN_COLOUR_SHIFT, p.CUT_JUMP * _usual(colours))
-    is_cut = (spread > p.CUT_SPREAD) & ((pixels > p.CUT_JUMP * _usual(pixels)) | recoloured)
+    spread *= (pixels > p.CUT_JUMP * _usual(pixels)) | recoloured
+    # So small, two pages of text differ no more than one that scrolled. Those count while a sheet has room for them.
+    is_likeliest = np.argsort(-spread, kind="stable").argsort() < MAX_TILES - 2
+    is_cut = (spread > p.CUT_SPREAD) | ((spread > p.CALM_SPREAD) & is_likeliest)
     return list((np.flatnonzero(is_cut) + 1).tolist())
 
 
