@@ -69,6 +69,14 @@ class Activity:
                 self._episodes.remove(episode)
                 self._tell(episode)
 
+    def take_back(self, glitch: Moment) -> None:
+        """Drop what began as part of a glitch."""
+        self._episodes = [
+            episode
+            for episode in self._episodes
+            if not (glitch.lasts_through(episode.began_us) and glitch.box.overlap(episode.box).area)
+        ]
+
     def finish(self, at_us: int) -> None:
         for episode in self._episodes:
             self._tell(episode)

@@ -7,7 +7,7 @@ from oriel.change import params as p
 from oriel.change.activity import Activity
 from oriel.change.diff import Differ, Sample
 from oriel.change.messages import Messages
-from oriel.change.moment import Change, Detections, MomentCollector
+from oriel.change.moment import Change, Detections, Moment, MomentCollector
 from oriel.change.noise import NoiseFilter
 from oriel.change.sampler import Sampler
 from oriel.change.scenes import Scenes
@@ -43,6 +43,13 @@ class ChangeDetector:
             if self._exact and at_us < self._sampler.due_us:
                 self._flush_early(damage, at_us)
         return self._advance(at_us, force=True)
+
+    def add_glitch(self, glitch: Moment) -> Detections:
+        """Report a glitch, in place of the scene or flash that any of its frames has begun."""
+        self._collector.add(glitch)
+        if self._run:
+            self._run.take_back(glitch)
+        return self._collector.hand_over()
 
     def idle(self, at_us: int) -> Detections:
         """Say that the last frame is still current."""
@@ -128,6 +135,10 @@ class _Stages:
         self._activity.settle(at_us)
         dues = (part.due_us for part in (self._noise, self._states, self._messages, self._scenes, self._activity))
         return min((due_us for due_us in dues if due_us is not None), default=None)
+
+    def take_back(self, glitch: Moment) -> None:
+        self._scenes.take_back(glitch)
+        self._activity.take_back(glitch)
 
     def finish(self, at_us: int) -> None:
         self._keep(self._states.finish())

@@ -22,7 +22,7 @@ class Change:
 
 @dataclass(frozen=True)
 class Moment:
-    """Something that appeared on a deck. A `flash` also went again."""
+    """Something that appeared on a deck. A `flash` also went again, and a `glitch` did so within a few frames."""
 
     number: int
     """Names it within one detector's run. A later moment with the same number replaces it."""
@@ -37,11 +37,14 @@ class Moment:
     weight: float
     """How much it deserves to be told, from 1 for a clear message to 0 for one that another moment tells."""
 
+    def lasts_through(self, at_us: int) -> bool:
+        return self.began_us <= at_us and (self.ended_us is None or at_us < self.ended_us)
+
     def known_at(self, at_us: int) -> "Moment":
         """As it stood at this time, whatever became of it later."""
         if self.ended_us is None or self.ended_us <= at_us:
             return self
-        kind = "local" if self.kind == "flash" else self.kind
+        kind = "local" if self.kind in ("flash", "glitch") else self.kind
         return replace(self, kind=kind, ended_us=None, shown_us=min(self.shown_us, at_us))
 
 

@@ -197,3 +197,19 @@ SAME_SIZE, KEY_STANDS_OUT = 0.01, 5  # Keyframes this alike in size repeat a pic
 JUMP, JUMP_FRAMES, JUMP_OF_KEY = 2.5, 12, 0.25  # Times the largest of so many neighbours; and the share of a keyframe.
 MOST_JUMPS, BARE_SHARE = 24, 8  # Frames so far as an eighth of the stretch from a keyframe are sampled without a jump.
 CUT_STEP, CUT_REACH = 4, 3  # Levels in a thumbnail; and the samples to each side that say what is usual.
+
+# Glitches: glitches.py
+GLIMPSE_ROWS = 180  # So many rows of a square frame are looked at: every eighth at 1080p, which crosses most text.
+GLIMPSE_CELL = Size(4, 2)  # The samples in a cell, which is 16 px square at 1080p.
+GLITCH_STEP = 12  # Levels, in the mean of a cell's samples.
+GLITCH_US = to_us(0.15)  # What stays longer is a flash.
+CALM_US, BACK_US = to_us(0.12), to_us(0.05)  # How long its place must have been still, and must stay as it was.
+GLITCH_REACH = Size(5, 4)  # Cells. Joins the parts of a table or of a page.
+GLITCH_CELLS, GLITCH_SIDE = 8, 80  # Fewer cells, or no side of this many pixels, is a pointer, a caret or a spinner.
+CLEAR_GLITCH = 20  # Cells, for a weight of 1.
+LEFT_SHARE = 0.2  # Of the difference. So much may remain: a page often comes back with a word changed.
+SLIGHT_SHARE = 0.5  # Of the difference. Less than this, just after it is back, is something else beginning.
+BUSY_SHARE = 0.5  # With this many moving cells beside it for each of its own, it is part of that motion,
+WIDE_GLITCH = 0.1  # unless it has this share of the frame.
+MOST_DEPARTURES = 3
+REPEATS, REPEATS_US = 2, to_us(2.5)  # After so many in one place in this time, it is a strobe or an animation.

@@ -1,6 +1,7 @@
 """Cuts and window switches, and a settled picture of the scene that each one starts."""
 
 from collections import deque
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -18,6 +19,7 @@ class Scenes:
         self._motions: deque[tuple[int, float, float]] = deque(maxlen=8)
         self._began_us = self._stirred_us = first.at_us
         self._moment: Moment | None = None
+        self._previous: Moment | None = None
         self._settled = False
 
     @property
@@ -53,7 +55,16 @@ class Scenes:
         self._settled = calm or age_us > p.RETAKE_US
 
     def finish(self, at_us: int) -> None:
-        self._collector.end(self._moment or self._show(), at_us)
+        self._previous = self._moment or self._show()
+        self._collector.end(self._previous, at_us)
+
+    def take_back(self, glitch: Moment) -> None:
+        """Go on with the previous scene, if this one began only as a glitch."""
+        if self._previous and glitch.lasts_through(self._began_us):
+            if self._moment:
+                self._collector.end(replace(self._moment, weight=0), self._began_us)
+            self._moment = self._collector.add(self._previous)
+            self._began_us, self._settled = self._moment.began_us, True
 
     def _begin(self, at_us: int) -> None:
         self._began_us = self._stirred_us = at_us

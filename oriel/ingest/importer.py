@@ -16,7 +16,7 @@ from oriel.base.home import find_home
 from oriel.base.text import quoted
 from oriel.ingest.demux import Demuxer, NoPictures, open_container, open_demuxer
 from oriel.ingest.in_place import in_place_key, located, packets_of
-from oriel.ingest.indexer import Indexer, sampled_pictures
+from oriel.ingest.indexer import Indexer
 from oriel.ingest.original import Original, check_room, name_of, opened
 from oriel.ingest.sound import copy_sound, defer_sound, index_words, sound_bytes, sound_length_us
 from oriel.ingest.survey import Survey
@@ -230,8 +230,7 @@ def _is_long(packets: PacketFile) -> bool:
 
 def _survey_and_detect(store: Store, deck: int, packets: PacketFile, progress: Progress) -> Survey:
     survey, indexer = Survey(packets), Indexer(store, deck, exact=False)
-    for picture, at_us in sampled_pictures(survey.decode(), packets.codec):
-        indexer.see(picture, at_us)
+    for _ in indexer.see_decoded(survey.decode(), packets.codec):
         progress(survey.placed / len(packets.table))
     indexer.finish(survey.times.end_us)
     return survey

@@ -13,12 +13,14 @@ from typing import NamedTuple
 import av
 
 from oriel.base.clock import SECOND_US
-from oriel.base.geometry import Box
+from oriel.base.geometry import Box, Size
 from oriel.change.detector import ChangeDetector
-from oriel.change.moment import Change, Detections
+from oriel.change.glitches import GlitchFilter, GlitchFinder, glimpse_of
+from oriel.change.moment import Change, Detections, Moment
 from oriel.change.sampler import Sampler
 from oriel.change.states import State, merged
 from oriel.picture.planes import Picture
+from oriel.picture.video import Orientation, rough_luma
 from oriel.store import locks, moments, timeline
 from oriel.store.codec import Codec, Decoder
 from oriel.store.footage import note_damage, packets_from
@@ -28,6 +30,7 @@ from oriel.store.store import Store
 MARGIN_US = 3 * SECOND_US  # The detector must see what was there before a thing came, and see it go.
 PICTURES_AHEAD = 3
 Timed = tuple[av.VideoFrame, int]
+Found = tuple[Picture, int] | Moment
 
 
 class Span(NamedTuple):
@@ -43,6 +46,9 @@ class Indexer:
 
     def __init__(self, store: Store, deck: int, *, exact: bool, only: Span | None = None) -> None:
         """`exact` says that the pixels carry no noise. With `only`, just what begins in that stretch is kept."""
+        self._exact = exact
+        self._finder = GlitchFinder()
+        self._filter: GlitchFilter[Picture] = GlitchFilter()
         self._detector = ChangeDetector(exact)
         self._writer = moments.MomentWriter(store, deck)
         self._only = only
@@ -50,7 +56,18 @@ class Indexer:
 
     def see(self, picture: Picture, at_us: int, damage: Box | None = None) -> None:
         """Take a new frame. `damage`, if given, holds every pixel that differs from the frame before."""
-        self._keep(self._detector.see(picture, at_us, damage))
+        glimpse = glimpse_of(picture.y)
+        if self._exact:  # Someone may be waiting for this very change, so it goes on at once.
+            self._detect(self._finder.see(glimpse, picture.size, at_us))
+            self._keep(self._detector.see(picture, at_us, damage))
+        else:
+            self._detect(self._filter.see(picture, glimpse, picture.size, at_us))
+
+    def see_decoded(self, frames: Iterable[Timed], codec: Codec) -> Iterator[None]:
+        """Take all of a file's frames, yielding now and then. Only those that are sampled are made into pictures."""
+        for found in _ahead(_sampled(_without_glitches(frames, codec), codec)):
+            self._detect([found])
+            yield
 
     def see_chart(self, picture: Picture, at_us: int) -> None:
         """Take a frame that is only a chart of its payload, with no moments to find or text to read."""
@@ -58,12 +75,19 @@ class Indexer:
 
     def idle(self, at_us: int) -> None:
         """Say that the last frame is still current."""
-        self._keep(self._detector.idle(at_us))
+        self._detect([*self._finder.idle(at_us), *self._filter.idle(at_us)])
+        held_us = self._filter.held_us
+        self._keep(self._detector.idle(at_us if held_us is None else held_us - 1))
 
     def finish(self, end_us: int) -> None:
+        self._detect([*self._finder.idle(None), *self._filter.idle(None)])
         self._keep(self._detector.finish(end_us))
         if self._only and self._lead_in:
             self._writer.keep(Detections(states=[merged(self._lead_in, self._only.start_us)]))
+
+    def _detect(self, found: Iterable[Found]) -> None:
+        for one in found:
+            self._keep(self._detector.add_glitch(one) if isinstance(one, Moment) else self._detector.see(*one))
 
     def _keep(self, found: Detections) -> None:
         if self._only:
@@ -76,13 +100,6 @@ class Indexer:
                 kept.moments = [moment for moment in found.moments if start_us <= moment.began_us < end_us]
             found = kept
         self._writer.keep(found)
-
-
-def sampled_pictures(frames: Iterable[Timed], codec: Codec) -> Iterator[tuple[Picture, int]]:
-    """The pictures of a file that an `Indexer` should see, with their times."""
-    for picture, at_us in _ahead((codec.picture(frame), at_us) for frame, at_us in _sampled(frames)):
-        picture.size.checked()
-        yield picture, at_us
 
 
 def pending_spans(store: Store, deck: Deck, start_us: int, end_us: int) -> list[Span]:
@@ -112,8 +129,7 @@ def _detect_span(store: Store, deck: Deck, span: Span) -> None:
         frames = decoder.frames(first, partial(packets_from, store, first), reach=max(times) - first.number + 24)
         timed = ((frame, times[frame.pts]) for frame in frames if frame.pts in times)
         indexer = Indexer(store, deck.id, exact=False, only=Span(span.table, start_us, end_us))
-        for picture, at_us in sampled_pictures(timed, Codec.from_json(first.codec)):
-            indexer.see(picture, at_us)
+        deque(indexer.see_decoded(timed, Codec.from_json(first.codec)), maxlen=0)
         indexer.finish(until_us)
         if decoder.damaged:
             note_damage(store, first)
@@ -126,19 +142,32 @@ def _by_segment(store: Store, deck: Deck, span: Span) -> Iterator[tuple[timeline
             yield first, max(start_us, span.start_us), min(max(end_us, start_us + 1), span.end_us)
 
 
-def _ahead(pictures: Iterator[tuple[Picture, int]]) -> Iterator[tuple[Picture, int]]:
+def _ahead(coming: Iterator[Found]) -> Iterator[Found]:
     """Decoding goes on in another thread while the detector works."""
     with ThreadPoolExecutor(1, "oriel decode") as pool:
-        coming = deque(pool.submit(next, pictures, None) for _ in range(PICTURES_AHEAD))
-        while ready := coming.popleft().result():
-            coming.append(pool.submit(next, pictures, None))
+        asked = deque(pool.submit(next, coming, None) for _ in range(PICTURES_AHEAD))
+        while ready := asked.popleft().result():
+            asked.append(pool.submit(next, coming, None))
             yield ready
 
 
-def _sampled(frames: Iterable[Timed]) -> Iterator[Timed]:
+def _without_glitches(frames: Iterable[Timed], codec: Codec) -> Iterator[Timed | Moment]:
+    glitches: GlitchFilter[av.VideoFrame] = GlitchFilter()
+    turn, stored, size = Orientation(*codec.turn), (0, 0), Size(0, 0)
+    for frame, at_us in frames:
+        if (frame.width, frame.height) != stored:
+            stored, size = (frame.width, frame.height), codec.picture(frame).size.checked()
+        yield from glitches.see(frame, turn.apply(glimpse_of(rough_luma(frame))), size, at_us)
+    yield from glitches.idle(None)
+
+
+def _sampled(coming: Iterable[Timed | Moment], codec: Codec) -> Iterator[Found]:
     """Leaves out what the detector would skip, before it is turned, scaled or tone-mapped for nothing."""
     sampler: Sampler[av.VideoFrame] = Sampler()
-    for frame, at_us in frames:
-        yield from filter(None, (sampler.hold(frame, at_us), sampler.take_if_due(at_us)))
-    if last := sampler.take():
-        yield last
+
+    def pictures(*taken: Timed | None) -> list[Found]:
+        return [(codec.picture(frame), at_us) for frame, at_us in filter(None, taken)]
+
+    for one in coming:
+        yield from [one] if isinstance(one, Moment) else pictures(sampler.hold(*one), sampler.take_if_due(one[1]))
+    yield from pictures(sampler.take())

@@ -63,6 +63,18 @@ def picture_of(
     return _each_plane(picture, turn.apply) if any(turn) else picture
 
 
+def rough_luma(frame: av.VideoFrame) -> Pixels:
+    """Enough to tell where a frame has changed: its brightness as stored, at the least cost."""
+    layout = frame.format
+    if layout.name.startswith(("yuv4", "yuvj4", "nv")) and layout.components[0].bits == 8:
+        return plane_pixels(frame, 0)
+    if layout.name in ("yuv420p10le", "yuv422p10le", "yuv444p10le"):
+        plane = frame.planes[0]
+        rows = np.ndarray((plane.height, plane.width), np.uint16, memoryview(plane), strides=(plane.line_size, 2))
+        return cast(Pixels, cv2.convertScaleAbs(rows[::4], alpha=1 / 4))
+    return _stored(frame).y
+
+
 def _without_colour_profile(frame: av.VideoFrame) -> av.VideoFrame:
     """PyAV 18 frees a PNG profile's name twice, and crashes, once the frame's side data has been listed."""
     graph = Graph()

@@ -23,7 +23,7 @@ from oriel.store.timeline import Frame
 
 MOST_MOMENTS = 40
 # How many of its lines a moment gets for each one of a scene's. What has gone can be had no other way.
-SHARES = {"flash": 8, "local": 3, "motion": 1, "scene": 1}
+SHARES = {"flash": 8, "glitch": 3, "local": 3, "motion": 1, "scene": 1}
 SELECTED, UNSELECTED = 12, 0.1  # So many moments get that share, and the rest this part of it.
 SCENE_WORTH = 0.7  # Beside a clear message.
 UNREAD = "not all read yet, so unknown; asking again reads on"

@@ -75,6 +75,11 @@ def film_lines(browser: Browser, path: Path, kind: str, screen: str, seed: int, 
     return _facts(cues[:-kept])
 
 
+def install_libraries() -> None:
+    if not (HERE / "node_modules").exists():
+        subprocess.run(["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund", "--silent"], cwd=HERE, check=True)
+
+
 def _facts(cues: list[dict]) -> list[dict]:
     shown = [(line, round(cue["start"] + 0.9 * cue["stay"], 1)) for cue in cues for line in cue["lines"]]
     return [{"question": f"What was shown at {at_s} s?", "answer": line, "at": at_s} for line, at_s in shown]
@@ -91,8 +96,7 @@ def _page(rng: Random, seconds: int) -> dict:
 
 def _pictures(browser: Browser, scene: dict, screen: Screen, seconds: int) -> Iterator[bytes | None]:
     """Each frame as a PNG, or None where nothing has changed."""
-    if not (HERE / "node_modules").exists():
-        subprocess.run(["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund", "--silent"], cwd=HERE, check=True)
+    install_libraries()
     size = {"width": screen.width, "height": screen.height}
     with browser.new_context(viewport=size, device_scale_factor=screen.scale, offline=True) as context:
         page = context.new_page()
