@@ -16,26 +16,36 @@ MOST_WINDOWS = 32
 
 
 class DesktopFilter:
-    """Turns one source's readings into source pixels, less what is private. An unchanged layout costs nothing."""
+    """Turns one source's readings into source pixels, less what is private. What has not changed costs nothing."""
 
     def __init__(self) -> None:
-        self._last: tuple[object, Layout] | None = None
+        self._grounds: object = None
+        self._pointer: Point | None = None
+        self._state: DesktopState | None = None
 
     def state(self, reading: DesktopReading, size: Size, hidden: Sequence[Box], privacy: Privacy) -> DesktopState:
         """`hidden` is all that is black in the frame."""
-        grounds = (reading.area, reading.windows, reading.active, reading.unexamined, reading.covers, size, hidden)
-        if not self._last or self._last[0] != (grounds, privacy):
-            self._last = (grounds, privacy), _layout(reading, size, hidden, privacy)
+        area, windows, active, unexamined, pointer, clicks, covers = reading
+        grounds, state = (area, windows, active, unexamined, covers, size, hidden, privacy), self._state
+        if not state or grounds != self._grounds:
+            state = DesktopState(_layout(reading, size, hidden, privacy), _shown(pointer, reading, size, hidden))
+        elif pointer != self._pointer:
+            state = DesktopState(state.layout, _shown(pointer, reading, size, hidden))
+        self._grounds, self._pointer, self._state = grounds, pointer, state
+        if not clicks:
+            return state
+        placed = ((click, _shown(Point(click.x, click.y), reading, size, hidden)) for click in clicks)
+        return state._replace(clicks=tuple(click._replace(x=point.x, y=point.y) for click, point in placed if point))
 
-        def shown(place: Point | None) -> Point | None:
-            if not place or not reading.area.holds(place) or any(box.holds(place) for box in reading.covers):
-                return None
-            point = Box.at(*place, Size(1, 1)).mapped(reading.area, size.box).centre
-            return None if any(box.holds(point) for box in hidden) else point
 
-        placed = ((click, shown(Point(click.x, click.y))) for click in reading.clicks)
-        clicks = tuple(click._replace(x=point.x, y=point.y) for click, point in placed if point)
-        return DesktopState(self._last[1], shown(reading.pointer), clicks)
+def _shown(place: Point | None, reading: DesktopReading, size: Size, hidden: Sequence[Box]) -> Point | None:
+    """The source pixel at the middle of a place on the desktop, if the frame shows it."""
+    area = reading.area
+    if not place or not area.holds(place) or any(box.holds(place) for box in reading.covers):
+        return None
+    x, y = (int((place[axis] + 0.5 - area[axis]) * size[axis] / (area[axis + 2] - area[axis])) for axis in (0, 1))
+    point = Point(x, y)
+    return None if any(box.holds(point) for box in hidden) else point
 
 
 def _layout(reading: DesktopReading, size: Size, hidden: Sequence[Box], privacy: Privacy) -> Layout:

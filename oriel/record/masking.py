@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 
 from oriel.base.errors import OrielError
-from oriel.base.geometry import Size
-from oriel.capture.source import Grab, Window
+from oriel.base.geometry import Box, Size
+from oriel.capture.source import NO_DAMAGE, Grab, Window
 from oriel.record.compare import Comparer, FrameDiff, size_of
 from oriel.record.desktop import DesktopFilter
 from oriel.record.privacy import Privacy
@@ -28,18 +27,29 @@ class Masker:
         """The source has been opened anew."""
         self._comparer, self._filter = Comparer(), DesktopFilter()
         self._last: tuple[Size, Sequence[Window] | None] | None = None
+        self._hidden: Sequence[Box] = ()
+        self._still: FrameDiff | None = None
+        """The last diff if it found no change. It stands for as long as the source reports none."""
 
     def compare(self, grab: Grab, windows: Sequence[Window] | None) -> FrameDiff:
-        size = size_of(grab.pixels)
-        with self._current_privacy() as privacy:
-            hidden = privacy.hidden(size, windows)
-            diff = self._comparer.compare(grab, hidden)
-        self._last = size, windows
-        return replace(diff, desktop=self._filter.state(grab.desktop, size, hidden, privacy)) if grab.desktop else diff
+        still, last = self._still, self._last
+        if still and last and grab.damage == NO_DAMAGE and windows is last[1] and self._settings is self._file.settings:
+            diff, size = still, last[0]
+        else:
+            size, self._still = size_of(grab.pixels), None
+            with self._current_privacy() as privacy:
+                self._hidden = privacy.hidden(size, windows)
+                diff = self._comparer.compare(grab, self._hidden)
+            self._last, self._still = (size, windows), None if diff.damage.area else diff
+        if not grab.desktop:
+            return diff
+        desktop = self._filter.state(grab.desktop, size, self._hidden, self._privacy)
+        return FrameDiff(diff.picture, diff.damage, diff.exact, diff.payload, desktop)
 
     def revised(self) -> FrameDiff | None:
         """The last frame again, if the settings have come to hide more of it."""
         if self._last and self._settings is not self._file.settings:
+            self._still = None
             with suppress(OrielError), self._current_privacy() as privacy:
                 return self._comparer.covered(privacy.hidden(*self._last))
         return None
