@@ -213,3 +213,21 @@ BUSY_SHARE = 0.5  # With this many moving cells beside it for each of its own, i
 WIDE_GLITCH = 0.1  # unless it has this share of the frame.
 MOST_DEPARTURES = 3
 REPEATS, REPEATS_US = 2, to_us(2.5)  # After so many in one place in this time, it is a strobe or an animation.
+
+# Frame by frame: steps.py, runs.py and shift.py
+SHORT_WINDOW_US = to_us(2.5)
+BLOCK = 8  # The side of the blocks whose means are compared. Noise cancels out in them.
+WIDE_BLOCK, WIDE_STEP = 4, 3  # So many blocks a side show a step of a fade, which noise moves by less than this.
+PLACE_REACH = Size(6, 4)  # Blocks. Closer changes are one place.
+MOST_PLACES = 12
+BACKDROP = 0.6  # A faint change over this share of the frame is a backdrop to what moves sharply.
+RUN_GAP_US = to_us(0.35)  # A longer rest parts two runs.
+BLIP_STEPS = 4  # The changed frames within which a blip is over.
+BLIP_JUMP = 3  # How many times the step before it a departure is; a swing turns round more gently.
+BACK_SHARE = 0.03  # Of the blocks that departed. The rest may be the pointer, or a typed letter.
+OUTLIER = 1.5  # How much further from its neighbours than they are from each other a frame is, to be kept.
+STALL_GAPS, STALL_US = 2.5, to_us(0.045)  # A stall is this many of a run's usual gaps, and this long.
+STALL_SHARE = 0.15  # Of a run's largest step. The last pixels of an eased motion also come far apart.
+SHIFT_WINDOW, SHIFT_TRIES = 1024, 6
+SHIFT_EDGES = 24  # The fewest edges that are followed.
+WHOLLY_MOVED, MOSTLY_MOVED = 0.9, 0.65  # Of the edges that changed.
