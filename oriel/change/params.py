@@ -216,6 +216,7 @@ REPEATS, REPEATS_US = 2, to_us(2.5)  # After so many in one place in this time, 
 
 # Frame by frame: steps.py, runs.py and shift.py
 SHORT_WINDOW_US = to_us(2.5)
+RATE_FRAMES = 8  # Fewer in a window do not show the rate of a recording.
 BLOCK = 8  # The side of the blocks whose means are compared. Noise cancels out in them.
 WIDE_BLOCK, WIDE_STEP = 4, 3  # So many blocks a side show a step of a fade, which noise moves by less than this.
 PLACE_REACH = Size(6, 4)  # Blocks. Closer changes are one place.

@@ -9,6 +9,7 @@ import numpy as np
 
 from oriel.base.geometry import Box, Size
 from oriel.picture.planes import Picture
+from oriel.picture.sheet import GUTTER, LABEL_HEIGHT, cell_width
 
 LONGEST_SIDE = 1536  # Past this, the models that cut pictures into tiles cost more than the default price.
 DIVIDER = 4
@@ -36,6 +37,19 @@ def side_by_side(sizes: tuple[Size, ...], limit: Size) -> tuple[Size, list[Box]]
             return whole, [left.box, Box.at(left.width + DIVIDER, 0, right)]
     half = Size((LONGEST_SIDE - DIVIDER) // 2, 1)
     return Size(LONGEST_SIDE, 1), [half.box, Box.at(half.width + DIVIDER, 0, half)]
+
+
+def in_rows(sizes: Sequence[Size], width: int) -> tuple[list[Box], Size]:
+    """The places of labelled tiles, in rows of at most this width; and the sheet that they fill."""
+    places, x, top, bottom, widest = [], 0, 0, 0, 0
+    for size in sizes:
+        cell = cell_width(size.width)
+        if x and x + cell - GUTTER > width:
+            x, top = 0, bottom + GUTTER
+        places.append(Box.at(x, top + LABEL_HEIGHT, size))
+        x, bottom = x + cell, max(bottom, places[-1].y1)
+        widest = max(widest, x - GUTTER)
+    return places, Size(widest, bottom)
 
 
 def pasted(pictures: Sequence[Picture], places: Sequence[Box], size: Size) -> Picture:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from oriel.base.clock import stamp
@@ -13,9 +14,11 @@ from oriel.looks.context import Call
 from oriel.looks.draft import Draft, LazyImage
 from oriel.looks.fit import most_that_fit
 from oriel.looks.select import ReplayRange, shown_name, source_box
+from oriel.looks.views.measures import film_of
 from oriel.looks.views.moments import untiled_frame
 from oriel.looks.views.protocol import Comparison, Compose
 from oriel.looks.views.sheet import best_sheet
+from oriel.looks.views.strip import filmstrip, with_measures
 from oriel.picture.layout import limited, pasted, side_by_side
 from oriel.picture.planes import Picture
 from oriel.store.audit import ShownFrame
@@ -102,7 +105,10 @@ class PictureView:
         return draft
 
     def replay(self, span: ReplayRange, last: Frame, compose: Compose) -> Draft:
-        return self.storyboard(span, last, compose)
+        if not (film := film_of(self.call, span)):
+            return self.storyboard(span, last, compose)
+        strip = filmstrip(film, compose) if self.call.mode != "text" else None
+        return strip or with_measures(film, compose, partial(self.storyboard, span, last))
 
     def storyboard(self, span: ReplayRange, last: Frame, compose: Compose) -> Draft:
         """The moments that tell the most of a range."""
