@@ -31,6 +31,13 @@ class Part(NamedTuple):
     def amount(self) -> float:
         return _apart(self.step.before, self.step.after, self.box)
 
+    @property
+    def is_sudden(self) -> bool:
+        """An encoder may hold back a faint change for several frames, but not this."""
+        blocks = blocks_of(self.box).slices
+        strongest = cv2.norm(self.step.before[blocks], self.step.after[blocks], cv2.NORM_INF)
+        return not self.step.crept and strongest > p.SUDDEN_STEP
+
 
 @dataclass(eq=False)
 class Run:
@@ -71,7 +78,7 @@ class Run:
             (one.step, after.step)
             for (one, after), amount in zip(pairwise(self.parts), map(max, pairwise(amounts)), strict=True)
             if after.step.at_us - one.step.at_us >= least_us
-            and not after.step.crept
+            and after.is_sudden
             and amount >= p.STALL_SHARE * max(amounts)
         ]
 
@@ -83,9 +90,9 @@ class Run:
     def moving(self, frame: Size) -> Box:
         """Its box, less a backdrop that only fades."""
         sharp = [place.sharp for part in self.parts for place in part.places if place.sharp]
-        if not sharp or self.box.area < p.BACKDROP * frame.area:
-            return self.box
-        return around(sharp)
+        # Where frames are far apart, even a backdrop steps sharply.
+        inner = [box for box in sharp if 2 * box.area < self.box.area]
+        return around(inner) if self.box.area >= p.BACKDROP * frame.area and 2 * len(inner) > len(sharp) else self.box
 
 
 def runs_of(steps: Sequence[Step]) -> list[Run]:

@@ -62,12 +62,13 @@ def around(boxes: list[Box]) -> Box:
     return reduce(Box.union, boxes)
 
 
-def places_between(before: Blocked, after: Blocked) -> list[Place]:
-    """Where two pictures of one size differ by more than a codec or a sensor makes them."""
+def places_between(before: Blocked, after: Blocked, slack: float = 1) -> list[Place]:
+    """Where two pictures of one size differ by more than a codec or a sensor makes them, times `slack`."""
     luma = cv2.absdiff(before.picture.y, after.picture.y)
-    sharp = luma > max(p.LOSSY_STEP, _noise(luma))
+    noise = _noise(luma)
+    sharp = luma > max(round(slack * p.LOSSY_STEP), noise)
     apart = contrast(before.means, after.means)
-    step = max(p.BLOCK_STEP, _noise(luma) // p.BLOCK)
+    step = max(round(slack * p.BLOCK_STEP), noise // p.BLOCK)
     marked = (apart > step) | _faded(before.means, after.means, step * p.WIDE_STEP // p.BLOCK_STEP)
     if sharp.any():
         marked |= _means(sharp.view(np.uint8) * np.uint8(255), p.BLOCK) > 255 // p.BLOCK**2 + 1  # Two pixels or more.
@@ -141,21 +142,34 @@ class StepFinder:
         self._found: list[_Found] = []
         self._count = 0
 
-    def see(self, picture: Picture, at_us: int) -> bool:
+    def see(self, picture: Picture, at_us: int, *, is_key: bool) -> bool:
         """Whether it may be a step. Frames are compared with the last that was, so a slow fade adds up."""
         self._count += 1
         now, last, previous = Blocked(picture), self._last, self._previous
         self._previous = now
-        places = [place for place in places_between(last, now) if place.box.overlap(self._region).area]
-        if not places:
-            return False
-        self._last = now
-        if not (places := [place for place in places if not _is_caret(place.box, last.picture, picture)]):
+        found = places_between(last, now, p.KEYFRAME_SLACK if is_key else 1)
+        places = [place for place in found if place.box.overlap(self._region).area]
+        places = places or self._fading(now)
+        if places or is_key:
+            self._last = now
+        if not (places := [place for place in places if not is_caret(place.box, last.picture, picture)]):
             return False
         crept = previous is not last and 2 * _distance(previous, now, places) < _distance(last, now, places)
         step = Step(self._count, at_us, places, last.means, now.means, crept)
         self._found.append(_Found(step, self._pointed(places, last, now)))
         return True
+
+    def _fading(self, now: Blocked) -> list[Place]:
+        """The places of the last step that go on shifting its way, as in the faint end of an eased fade."""
+        if not self._found or self._count - (step := self._found[-1].step).number > p.FADE_FRAMES:
+            return []
+        return [
+            Place(place.box, None)
+            for place in step.places
+            if not is_small(place.box)
+            and abs(shade := _shading(self._last.means, now.means, place.box)) >= p.FADE_STEP
+            and shade * _shading(step.before, step.after, place.box) > 0
+        ]
 
     def _pointed(self, places: list[Place], last: Blocked, now: Blocked) -> list[Place]:
         small = [place.box for place in places if is_small(place.box)]
@@ -196,11 +210,17 @@ def _distance(one: Blocked, other: Blocked, places: list[Place]) -> float:
     return cv2.norm(one.means[blocks], other.means[blocks], cv2.NORM_L1)
 
 
+def _shading(before: Pixels, after: Pixels, box: Box) -> float:
+    """By how much a box has become lighter."""
+    blocks = blocks_of(box).slices
+    return cv2.mean(after[blocks])[0] - cv2.mean(before[blocks])[0]
+
+
 def _is_pointer_sized(box: Box) -> bool:
     return max(box.size) <= p.POINTER_SIDES[-1]
 
 
-def _is_caret(box: Box, before: Picture, after: Picture) -> bool:
+def is_caret(box: Box, before: Picture, after: Picture) -> bool:
     """Whether a thin upright bar came or went, or a solid block of one character."""
     width, height = box.size
     if height not in p.CARET_HEIGHTS or width > 0.65 * height:

@@ -40,7 +40,7 @@ class Referent:
         return Instant(self.session, max(one.at_us for one in shown), is_now=False, seen_us=seen_us)
 
     def one_per_deck(self) -> list[ShownFrame]:
-        if not self.ref.handle and len({one.at_us for one in self.shown if one.handle}) > 1:
+        if not self.ref.handle and len({(one.session, one.at_us) for one in self.shown if one.handle}) > 1:
             first, last = (f"{self.ref}{one.handle}" for one in (self.shown[0], self.shown[-1]))
             raise OrielError(f"Look {self.ref} shows several moments. Name one of them, {first} to {last}.")
         return list({one.deck: one for one in reversed(self.shown)}.values())[::-1]
@@ -54,8 +54,6 @@ def resolve(call: Call, ref: Ref, session: int | str | None, decks: Sequence[str
         raise OrielError(f"Ref {ref} is gone: the user had it forgotten. Take a new look.")
     if not look.panels:
         raise OrielError(f"Look {ref.look_id} shows no frame. Give the ref of a look that does.")
-    if isinstance(session, int) and session != number:
-        raise OrielError(f"ref {ref} is in session {number}, not {session}. Leave session out.")
     handle = view_for(call, look.panels[0].source).frame_handle(ref.handle)
     shown = [one for one in look.panels if one.handle == handle] or ([] if ref.handle else look.panels)
     if not shown:
@@ -63,6 +61,10 @@ def resolve(call: Call, ref: Ref, session: int | str | None, decks: Sequence[str
         known = f"it has {' to '.join(dict.fromkeys([handles[0], handles[-1]]))}" if handles else "it has no parts"
         known += ", as far back as the user lets a model see" if call.settings.history else ""
         raise OrielError(f"There is no {ref} in look {ref.look_id}: {known}. Use a ref as it was printed.")
+    if ref.handle or len(shown) == 1:
+        number = shown[0].session or number
+    if isinstance(session, int) and session != number:
+        raise OrielError(f"ref {ref} is in session {number}, not {session}. Leave session out.")
     if decks:
         names = list(dict.fromkeys(one.deck for one in shown))
         chosen = [names[find_name(names, deck, f"Look {ref}")] for deck in decks]

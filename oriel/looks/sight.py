@@ -17,9 +17,11 @@ def look_in_sight(call: Call, look_id: int) -> Look | None:
     look = find_look(call.store, look_id)
     if not call.settings.history or look.meta["session"] is None:
         return look
-    if not (horizons := _horizons(call, look.meta["session"])):
+    own = look.meta["session"]
+    horizons = {number: _horizons(call, number) for number in {own, *(one.session or own for one in look.panels)}}
+    if not any(horizons.values()):
         return None
-    panels = [one for one in look.panels if one.deck in horizons and one.at_us >= horizons[one.deck]]
+    panels = [one for one in look.panels if one.at_us >= horizons[one.session or own].get(one.deck, one.at_us + 1)]
     return replace(look, panels=panels) if panels or not look.panels else None
 
 

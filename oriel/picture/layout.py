@@ -52,6 +52,17 @@ def in_rows(sizes: Sequence[Size], width: int) -> tuple[list[Box], Size]:
     return places, Size(widest, bottom)
 
 
+def paired(view: Size, limit: Size) -> tuple[Size, list[Box]]:
+    """Two labelled tiles of one view, within the area of `limit`: side by side or stacked, whichever is squarer."""
+    scale = min(1, math.sqrt(limit.area / 2 / view.area), LONGEST_SIDE / max(view))
+    while True:
+        tile = view.scaled(scale)
+        places, size = in_rows([tile, tile], 0 if view.width > view.height else 2 * LONGEST_SIDE)
+        if size.area <= limit.area and max(size) <= LONGEST_SIDE:
+            return size, places
+        scale *= 0.99
+
+
 def pasted(pictures: Sequence[Picture], places: Sequence[Box], size: Size) -> Picture:
     """The pictures, each scaled into its place, on grey."""
     y, cb, cr = planes = [np.full((size.height, size.width), 128, np.uint8) for _ in range(3)]

@@ -58,6 +58,8 @@ class ShownFrame:
     """On a desktop, the time that it stood for: the pointer moves over a still frame."""
     area: Box | None = None
     """Where the frame was on its desktop then."""
+    session: int | None = None
+    """Its session, if that is not the answer's. The answer then also quotes it, so that forgetting finds it."""
 
 
 class Quote(NamedTuple):
@@ -107,7 +109,8 @@ def record_look(store: Store, look: Look, jpeg: bytes | None, picture_limit: Lim
     with store._audit.transaction(durable=True):
         # Checked here, in the transaction, so that no answer in progress can outlive a `forget`.
         removals = removals_of(store, look.meta["session"])
-        shown = any(removal.covers(panel.deck, panel.at_us) for removal in removals for panel in look.panels)
+        own = [panel for panel in look.panels if not panel.session]
+        shown = any(removal.covers(panel.deck, panel.at_us) for removal in removals for panel in own)
         if shown or any(is_removed(store, *quote) for quote in look.quotes):
             raise OrielError("The user has just had this footage forgotten. Ask again.")
         sha256 = keep_picture(store, jpeg, look.meta["look_id"], picture_limit) if jpeg else None

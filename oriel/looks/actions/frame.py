@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from oriel.base.clock import stamp
 from oriel.base.errors import OrielError
 from oriel.base.geometry import Region
+from oriel.looks.actions.against import crop_against
 from oriel.looks.arguments import CropArguments, FrameArguments, LookArguments, Ref
 from oriel.looks.context import Call
 from oriel.looks.desktop import desktops_of, with_front_windows
@@ -57,6 +58,8 @@ def crop(call: Call, arguments: CropArguments) -> Draft:
     else:
         instant = select_instant(call, import_if_path(call, arguments.session), arguments.at)
         found, region = _frames_at(call, instant, arguments.deck, most=1)[0], arguments.box
+    if arguments.against:
+        return crop_against(call, instant, found, region if arguments.box else None, arguments.against)
     draft = view_for(call, found.source).crop(_header(instant, [found], found.at_us), found, region, arguments)
     desktops = desktops_of(call, [found], instant.desktop_us)
     if place and arguments.box:
@@ -151,6 +154,8 @@ def _frames_of_ref(call: Call, arguments: FrameArguments | CropArguments, ref: R
 def _region_of_ref(call: Call, arguments: CropArguments, ref: Ref) -> tuple[Instant, Frame, Region]:
     referent = resolve(call, ref, arguments.session, arguments.deck)
     shown, box = locate(referent, arguments.box)
+    if shown.session:
+        referent = resolve(call, Ref(ref.look_id, shown.handle), None, ())
     region = Region(box, "native")
     if arguments.at:  # The same place at another time.
         instant = select_instant(call, referent.session.id, arguments.at)

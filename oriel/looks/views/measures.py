@@ -122,8 +122,8 @@ class Film:
         elif count == 2 or gap_us > max(SMOOTH_US, 1.5 * self.interval_us):
             words = f"{what} in {count} steps until {stamp(run.last.at_us)}"
         else:
-            # The first changed frame is already one frame into it.
-            length = _milliseconds(length_us + gap_us)
+            # The first changed frame is already one frame into it, or two if it took that many to show.
+            length = _milliseconds(length_us + gap_us * (2 if run.first.crept else 1))
             is_cut = min(run.first.at_us - self.span.start_us, self.span.end_us - run.last.at_us) < 1.5 * gap_us
             words = f"{what} over {f'at least {length}' if is_cut else length}{self._stall_words(run)}"
         if run.undoes is run:
@@ -186,7 +186,7 @@ def film_of(call: Call, span: ReplayRange) -> Film | None:
         for number, (frame, picture) in enumerate(pictures, 1):
             if picture.size != size or picture.subsampled != first.subsampled or deadline.expired():
                 return None
-            if finder.see(picture, frame.at_us) and len(held) < room:
+            if finder.see(picture, frame.at_us, is_key=frame.keyframe == frame.number) and len(held) < room:
                 held |= {number - 1: previous, number: picture}
             previous = picture
     except FootageGone:  # The storyboard may need only frames that are whole.

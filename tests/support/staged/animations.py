@@ -22,7 +22,8 @@ main { padding: 0 24px; width: 70%% }
 #drawer { position: fixed; top: 0; bottom: 0; left: 100%%; width: 300px; background: #dde6f0; padding: 60px 0 }
 #card { position: fixed; left: 76%%; top: 80px; padding: 16px; border: 1px solid #888; background: #fec }
 </style><header>Projects</header><main>%s</main><div id=card>Nightly build<br>12 of 40 jobs done</div>
-<div id=backdrop></div><div id=modal><h3>Delete this project?</h3>%s</div><div id=drawer>Filters<br>Owner<br>Status</div>"""
+<div id=backdrop></div><div id=modal><h3>Delete this project?</h3>%s</div>
+<div id=drawer>Filters<br>Owner<br>Status</div>"""
 # Each element's keyframes.
 ANIMATIONS = {
     "modal": {
