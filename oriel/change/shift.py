@@ -59,7 +59,7 @@ def _edges(luma: Pixels, changed: NDArray[np.bool_]) -> NDArray[np.bool_]:
 def _likeliest(went: NDArray[np.bool_], came: NDArray[np.bool_]) -> list[tuple[int, int]]:
     """The moves that lay the most edges on each other. A wide box is searched where it has the most of them."""
     height, width = went.shape
-    rows, columns = (int(np.median(axis)) * 4 for axis in np.nonzero((went | came)[::4, ::4] | (went.size < 4096)))
+    rows, columns = (int(np.median(axis)) for axis in np.nonzero(came))
     size = Size(p.SHIFT_WINDOW, max(p.SHIFT_WINDOW, p.SHIFT_WINDOW**2 // width))
     size = size if height > width / 4 else Size(width, height)
     window = centred(Box.at(columns, rows, Size(1, 1)), size, Size(width, height).box)

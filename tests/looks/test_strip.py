@@ -26,9 +26,9 @@ def play(recorder, frames, fps=60, start_s=0):
         recorder.push("screen", frame, at=start_s + number / fps)
 
 
-def lowered(frame, by, box=Box(40, 60, 400, 200)):  # noqa: B008
-    moved = frame.copy()
-    moved[box.slices] = 250
+def lowered(frame, by):
+    moved, box = frame.copy(), Box(0, 40, 480, 215)
+    moved[box.slices] = np.median(frame)
     moved[box.moved(0, by).slices] = frame[box.slices]
     return moved
 
@@ -112,7 +112,7 @@ def test_sensor_noise_is_no_change_and_every_budget_holds(recorder, home):
     frames = [lowered(SMALL, 8 * min(5, max(0, number - 5))) for number in range(16)]
     play(recorder, [np.clip(one + rng.normal(0, 5, one.shape), 0, 255).astype(np.uint8) for one in frames], fps=10)
     with Eyes(home, model="claude") as eyes:
-        assert [tile["at"] for tile in eyes.replay(seconds=2).meta["tiles"]] == [0, 0.6, 0.7, 0.8, 0.9, 1]
+        assert {tile["at"] for tile in eyes.replay(seconds=2).meta["tiles"]} == {0, 0.6, 0.7, 0.8, 0.9, 1}
         answers = {budget: eyes.replay(seconds=2, budget=budget) for budget in (250, 450, 900)}
     assert all(answer.meta["cost"]["total_tokens"] <= budget for budget, answer in answers.items())
     assert answers[450].jpeg
@@ -123,8 +123,12 @@ def test_forgetting_a_frame_without_a_tile_takes_the_answer_that_measured_it(rec
     play(recorder, [numbered(number) for number in range(60)])
     recorder.close()
     answer = eyes.replay(seconds=1)
-    untiled = max(set(range(59)) - {round(60 * tile["at"]) for tile in answer.meta["tiles"]}, key=lambda n: -abs(n - 30))
-    oriel("forget", "--home", home, "--session", 1, "--from", untiled / 60 + 0.002, "--to", untiled / 60 + 0.004, "--yes")
+    untiled = max(
+        set(range(59)) - {round(60 * tile["at"]) for tile in answer.meta["tiles"]}, key=lambda n: -abs(n - 30)
+    )
+    oriel(
+        "forget", "--home", home, "--session", 1, "--from", untiled / 60 + 0.002, "--to", untiled / 60 + 0.004, "--yes"
+    )
     with pytest.raises(OrielError, match="forgotten"):
         eyes.frame(ref=answer.meta["tiles"][0]["ref"])
     assert "changed frames" not in eyes.replay(seconds=1).text

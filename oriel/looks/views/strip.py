@@ -60,7 +60,7 @@ def filmstrip(film: Film, compose: Compose) -> Draft | None:
         return None
     film.hold([*film.measured_frames, *strip.numbers(MAX_TILES)])
     measures = _affordable(film, film.measures(), lambda told: strip.worded(compose(Listing([], 0)), told, []), 3)
-    while measures is not None:
+    while True:
         if size and (plan := strip.planned(size)):
             draft = strip.draft(plan, measures, compose)
             if fits(call, draft, plan.size):
@@ -70,19 +70,22 @@ def filmstrip(film: Film, compose: Compose) -> Draft | None:
         elif len(measures) > 1:
             measures, size = measures[:-1], LIMIT
         else:
-            break
-    return None
+            return None
 
 
 def with_measures(film: Film, compose: Compose, storyboard: Callable[[Compose], Draft]) -> Draft:
     """A replay in words, whose moments are joined by what was measured."""
 
     def composed(measures: Sequence[Measure], listing: Listing) -> Draft:
-        entries = [*listing.entries, *(_entry(film, measure) for measure in measures)]
-        draft = compose(replace(listing, entries=sorted(entries, key=lambda entry: entry.at_us), labelled=False))
         if not measures:
-            return draft
-        lines = [f"{len(film.frames)} frames compared, {film.rate}", *draft.lines]
+            return compose(listing)
+        measured = sorted((_entry(film, measure) for measure in measures), key=lambda entry: entry.at_us)
+        if listing.labelled:  # Its picture has numbered the tiles already.
+            draft, told = compose(listing), [f"{stamp(entry.at_us)} {entry.words}" for entry in measured]
+        else:
+            entries = sorted([*listing.entries, *measured], key=lambda entry: entry.at_us)
+            draft, told = compose(replace(listing, entries=entries)), []
+        lines = [f"{len(film.frames)} frames compared, {film.rate}", *draft.lines, *told]
         return replace(draft, lines=lines, notes=[*draft.notes, *_untold(film, measures)], quotes=[film.quote])
 
     film.hold(film.measured_frames)
@@ -167,7 +170,10 @@ class _Strip:
             weights = weights * (best.shows[row, : len(weights)] < p.SHOWN / 2)
             view = Box(*best.abouts[row].tolist()).padded(p.ABOUT_MARGIN).overlap(film.size.box)
             number = max(0, bisect_right(times, story.timeline.shown_us[best.states[row]]) - 1)
-            cuts.append(_Cut(number, True, view, min(p.MOST_ENLARGED, INSET_ZOOM * float(best.scales[row]))))
+            # The storyboard also weighs what was only pointed at.
+            if there := [part.step.number for run in film.runs for part in run.parts if part.box.overlap(view).area]:
+                number = max((one for one in there if one <= number), default=number)
+                cuts.append(_Cut(number, True, view, min(p.MOST_ENLARGED, INSET_ZOOM * float(best.scales[row]))))
         return cuts
 
     @cached_property
