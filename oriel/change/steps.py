@@ -64,7 +64,7 @@ def around(boxes: list[Box]) -> Box:
 
 def places_between(before: Blocked, after: Blocked, slack: float = 1) -> list[Place]:
     """Where two pictures of one size differ by more than a codec or a sensor makes them, times `slack`."""
-    luma = cv2.absdiff(before.picture.y, after.picture.y)
+    luma = cast(Pixels, cv2.absdiff(before.picture.y, after.picture.y))
     noise = _noise(luma)
     sharp = luma > max(round(slack * p.LOSSY_STEP), noise)
     apart = contrast(before.means, after.means)
@@ -84,7 +84,7 @@ def _tightened(blocks: Box, whole: Box, luma: Pixels, sharp: Mask) -> Place:
     near = blocks.padded(2).overlap(whole)
     edges, box = bounds(sharp[near.slices], near), blocks.overlap(whole)
     for tight in (edges, bounds(luma[near.slices] > p.FAINT_STEP, near)):
-        if tight and share_inside(box, tight.padded(p.BLOCK * p.WIDE_BLOCK // 2)) == 1:
+        if tight and share_inside(box, tight.padded(2 * p.BLOCK)) == 1:
             return Place(tight, edges)
     return Place(box, edges)
 
@@ -108,11 +108,11 @@ def _noise(luma: Pixels) -> int:
 
 def _faded(before: Pixels, after: Pixels, step: int) -> Mask:
     """Blocks in a patch that has shifted all one way."""
-    kernel, faded = np.ones((p.WIDE_BLOCK, p.WIDE_BLOCK + 1), np.uint8)[:3], np.zeros(before.shape[:2], np.uint8)
+    kernel, faded = np.ones(p.FADE_PATCH[::-1], np.uint8), np.zeros(before.shape[:2], np.bool_)
     for one, other in ((before, after), (after, before)):
         for channel in cv2.split(cv2.subtract(one, other)):
-            faded |= cv2.morphologyEx((channel > step).view(np.uint8), cv2.MORPH_OPEN, kernel)
-    return faded.view(np.bool_)
+            faded |= cv2.morphologyEx((channel > step).view(np.uint8), cv2.MORPH_OPEN, kernel) > 0
+    return faded
 
 
 def _means(plane: Pixels, side: int) -> Pixels:

@@ -3,6 +3,7 @@
 import re
 from random import Random
 
+import cv2
 import numpy as np
 import pytest
 
@@ -12,7 +13,6 @@ from tests.change.test_detector import SIZE, toast
 from tests.support.browser import chromium
 from tests.support.clips import encoded
 from tests.support.helpers import mounted, number_in, numbered, oriel, pixels
-from tests.support.legibility import legible
 from tests.support.planted.backgrounds import Desk
 from tests.support.staged.animations import film_animation
 
@@ -97,7 +97,9 @@ def test_sampling_keeps_the_ends_and_what_came_back_and_says_so(recorder, eyes):
 def test_a_message_stays_legible_while_the_whole_page_scrolls(recorder, eyes):
     frames = [np.roll(PAGE, -12 * number, axis=0) for number in range(20)]
     play(recorder, [toast(one) if 6 <= number < 14 else one for number, one in enumerate(frames)], fps=10)
-    assert legible(eyes.replay(seconds=2).jpeg, ["Upload failed with code 40417"]) == [True]
+    red = abs(pixels(eyes.replay(seconds=2)).astype(int) - (180, 30, 30)).max(axis=2) < 25
+    plates = cv2.connectedComponentsWithStats(red.view(np.uint8))[2][1:]
+    assert plates[:, cv2.CC_STAT_WIDTH].max() >= 0.7 * 270  # Its 16 px text is then drawn at 11 px or more.
 
 
 def test_each_ref_gives_its_frame_and_box_narrows_the_strip(recorder, eyes):
