@@ -83,14 +83,26 @@ def with_measures(film: Film, compose: Compose, storyboard: Callable[[Compose], 
         if listing.labelled:  # Its picture has numbered the tiles already.
             draft, told = compose(listing), [f"{stamp(entry.at_us)} {entry.words}" for entry in measured]
         else:
-            entries = sorted([*listing.entries, *measured], key=lambda entry: entry.at_us)
-            draft, told = compose(replace(listing, entries=entries)), []
+            draft, told = compose(replace(listing, entries=_joined(listing.entries, measured))), []
         lines = [f"{len(film.frames)} frames compared, {film.rate}", *draft.lines, *told]
         return replace(draft, lines=lines, notes=[*draft.notes, *_untold(film, measures)], quotes=[film.quote])
 
     film.hold(film.measured_frames)
     measures = _affordable(film, film.measures(), partial(composed, listing=Listing([], 0)), 1.3, fewest=0)
     return storyboard(partial(composed, measures))
+
+
+def _joined(entries: Sequence[ReplayEntry], measured: Sequence[ReplayEntry]) -> list[ReplayEntry]:
+    """In time order. What both tell is told on one line."""
+    joined = list(entries)
+    for entry in measured:
+        for index, one in enumerate(entries):
+            if (one.at_us, one.kind) == (entry.at_us, entry.kind) and one.box.overlap(entry.box).area:
+                joined[index] = entry._replace(words=f"{entry.words}; {joined[index].words}")
+                break
+        else:
+            joined.append(entry)
+    return sorted(joined, key=lambda entry: entry.at_us)
 
 
 def _affordable(
