@@ -59,9 +59,9 @@ def _sample(store: Store, deck: Deck, start_us: int, end_us: int, progress: Call
         return
     at_us, sizes, is_key = np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, 3).T
     frames = Sizes(np.maximum(at_us, start_us), sizes, is_key > 0)
-    # With the states on either side, since a cut may lie just within the stretch.
-    after_us = imports.next_state_us(store, deck.id, end_us) or end_us
-    known = {one.at_us: one for one in states_during(store, deck.id, start_us - 1, after_us) if one.thumbnail}
+    known = {one.at_us: one for one in states_during(store, deck.id, start_us - 1, end_us) if one.thumbnail}
+    if following := known.pop(end_us, None):  # What was examined from there on began no scene, if the cut came before.
+        known[end_us - 1] = _state(end_us - 1, following.frame_size, following.thumbnail)
     wanted, tried = frames.worth_seeing(), set(known)
     while times := sorted({*frames.at_us[wanted].tolist()} - tried):
         tried.update(times)
@@ -69,17 +69,10 @@ def _sample(store: Store, deck: Deck, start_us: int, end_us: int, progress: Call
         wanted, progress = _halfway(frames, [known[at_us] for at_us in sorted(known)]), _unreported
     states = [known[at_us] for at_us in sorted(known)]
     with store.transaction():
-        kept = [state for state in states if start_us <= state.at_us < end_us]
+        kept = [state for state in states if state.at_us >= start_us]
         moments.discard_unfinished(store, "unwatched", deck.id, start_us, end_us)
-        scenes = [one for one in _scenes(states, end_us) if _is_lacking(store, deck, one, start_us, end_us)]
+        scenes = [one for one in _scenes(states, end_us) if one.began_us >= start_us]
         moments.MomentWriter(store, deck.id).keep(Detections(moments=scenes, states=kept))
-
-
-def _is_lacking(store: Store, deck: Deck, scene: Moment, start_us: int, end_us: int) -> bool:
-    """A scene that is first seen just after the stretch began within it, and examining what follows misses that."""
-    if scene.began_us < end_us:
-        return scene.began_us >= start_us
-    return not moments.moments_begun(store, deck.id, scene.began_us, scene.began_us)
 
 
 def _halfway(frames: Sizes, states: Sequence[State]) -> list[int]:
@@ -114,7 +107,7 @@ def _states_at(store: Store, deck: Deck, times: list[int], progress: Callable[[f
         for at_us in part:
             if frame := timeline.frame_at(store, deck, at_us):
                 decoder = decoder or Decoder(frame.codec)
-                states.extend(_state_of(store, decoder, frame, at_us))
+                states.extend(_sampled_state(store, decoder, frame, at_us))
                 progress(len(states) / len(times))
 
     with ThreadPoolExecutor(threads, "oriel sample") as pool:
@@ -122,7 +115,7 @@ def _states_at(store: Store, deck: Deck, times: list[int], progress: Callable[[f
     return states
 
 
-def _state_of(store: Store, decoder: Decoder, frame: timeline.Frame, at_us: int) -> list[State]:
+def _sampled_state(store: Store, decoder: Decoder, frame: timeline.Frame, at_us: int) -> list[State]:
     """None of a frame that is damaged."""
     picture = None
     with suppress(FootageGone):
@@ -132,8 +125,11 @@ def _state_of(store: Store, decoder: Decoder, frame: timeline.Frame, at_us: int)
     if not picture:
         return []
     thumbnail = cv2.resize(Sample(picture, at_us).thumb, THUMBNAIL, interpolation=cv2.INTER_AREA).astype(np.uint8)
-    lines, went = np.zeros(0, LINE), np.zeros((0, 4), np.uint16)
-    return [State(at_us, picture.size.checked(), True, lines, went, thumbnail.tobytes(), None)]
+    return [_state(at_us, picture.size.checked(), thumbnail.tobytes())]
+
+
+def _state(at_us: int, size: Size, thumbnail: bytes | None) -> State:
+    return State(at_us, size, True, np.zeros(0, LINE), np.zeros((0, 4), np.uint16), thumbnail, None)
 
 
 def _unreported(share: float) -> None:

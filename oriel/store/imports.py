@@ -65,11 +65,6 @@ def packet_sizes(store: Store, segment: int, start_us: int, end_us: int) -> Sequ
     return store._index.rows(sql, segment, start_us, end_us)
 
 
-def next_state_us(store: Store, deck: int, from_us: int) -> int | None:
-    at_us: int | None = store._index.value("SELECT min(at_us) FROM states WHERE deck = ? AND at_us >= ?", deck, from_us)
-    return at_us
-
-
 def original_of(store: Store, session: int) -> InPlace | None:
     """None unless the session is read in place."""
     sql = """SELECT codec FROM sessions JOIN decks ON session = sessions.id JOIN segments ON deck = decks.id
