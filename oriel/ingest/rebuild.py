@@ -17,6 +17,7 @@ from oriel.store.maintenance.erasure import erase, finish_removals
 from oriel.store.maintenance.old_text import redact_index
 from oriel.store.maintenance.retention import expire
 from oriel.store.maintenance.salvage import discard_if_empty, settle_segments
+from oriel.store.moments import has_undetected
 from oriel.store.packets import is_import
 from oriel.store.segment_file import NUT_SUFFIX, SegmentReader
 from oriel.store.segments import segments_of
@@ -82,8 +83,11 @@ def _reindex(store: Store, session: int, strays: list[Path]) -> list[str]:
 
 def _reindex_import(store: Store, session: int) -> None:
     reindex_import(store, session)
+    # Times that come from stamps alone, or from an original, are as they were.
+    may_have_slipped = not (has_undetected(store, session) or imports.original_of(store, session))
     for removal in removals_of(store, session) if session_exists(store, session) else ():
-        imports.restore_times(store, removal)
+        if may_have_slipped:
+            imports.restore_times(store, removal)
         imports.detach_original(store, session)
         set_session_note(store, session, None)  # Forgotten frames are not damage.
 

@@ -26,11 +26,12 @@ CUTS = [0, 71, 130, 204, 263, 275, 349, 402, 455, 511, 548, 577]  # The scene fr
 
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
-    return counting(tmp_path_factory.mktemp("made") / "long.mp4", LONG, f"{X264}:bframes=3", size=(64, 32))
+    return counting(tmp_path_factory.mktemp("made") / "long.mp4", 300, f"{X264}:bframes=3", size=(64, 32))
 
 
 @pytest.fixture
-def path(tmp_path, made):
+def path(tmp_path, made, monkeypatch):
+    monkeypatch.setattr("oriel.ingest.importer.QUICK_PACKETS", 100)
     (tmp_path / "videos").mkdir()
     return tmp_path / shutil.copy(made, tmp_path / "videos")
 
@@ -73,10 +74,12 @@ def test_every_scene_has_a_tile_though_few_frames_are_decoded(home, eyes, path, 
 def test_a_narrow_window_is_examined_in_full_and_costs_the_whole_no_scene(home, eyes, path):
     scenes(path, 4)
     eyes.replay(session=path.name)
-    for at in (264 + 3 + 5, 140):  # The first begins to be examined just after a cut.
-        narrow = eyes.replay(session=path.name, at=at, seconds=5 if at > 200 else 15)
+    for at in (264 + 3 + 5, 133):  # The first begins to be examined just after a cut.
+        narrow = eyes.replay(session=path.name, at=at, seconds=5)
         assert "sampled" not in narrow.text
-    assert column(home, "SELECT began_us FROM moments WHERE kind = 'scene' AND began_us / 1e6 BETWEEN 120 AND 140") == [130e6]
+    assert column(home, "SELECT began_us FROM moments WHERE kind = 'scene' AND began_us / 1e6 BETWEEN 120 AND 140") == [
+        130e6
+    ]
     assert scenes_shown(eyes.replay(session=path.name)) == set(range(12))
     assert len(column(home, "SELECT id FROM moments WHERE kind = 'scene'")) == 12
 
@@ -86,9 +89,19 @@ def test_it_is_neither_copied_nor_hashed(home, path, monkeypatch, suffix):
     monkeypatch.delattr(Original, "fingerprint")
     path = copied(path, path.with_name(f"other{suffix}"), "-movflags frag_keyframe" if suffix == ".mov" else "")
     with Eyes(home, allow=path.parent) as eyes:
-        assert [number_in(eyes.frame(session=path.name, at=at)) for at in (80, 0, 2.4, 2.44)] == [2000, 0, 60, 61]
+        assert [number_in(eyes.frame(session=path.name, at=at)) for at in (11, 0, 2.4, 2.44)] == [275, 0, 60, 61]
     assert column(home, "SELECT id FROM sessions") == [1]
     assert stored_bytes(home) < 2000
+
+
+def test_only_a_file_that_has_to_be_copied_is_limited_in_size(home, path):
+    stream = copied(path, path.with_suffix(".ts"))
+    for file in (path, stream):
+        os.truncate(file, 60_000_000)
+    with Eyes(home, allow=path.parent, footage_limit="100MB") as eyes:
+        assert number_in(eyes.frame(session=path.name, at=10)) == 250
+        with pytest.raises(OrielError, match="more than half of the footage limit"):
+            eyes.frame(session=stream.name)
 
 
 @pytest.mark.parametrize("fate", ["rewritten", "moved", "linked", "piped"])
@@ -104,8 +117,8 @@ def test_a_file_that_is_not_as_it_was_gives_no_frame(tmp_path, eyes, path, fate)
     if fate == "piped":
         os.mkfifo(path)
     with pytest.raises(OrielError, match=r"changed, moved .* present path"):
-        eyes.frame(session=session, at=40)
-    assert number_in(eyes.frame(session=path.name if fate == "rewritten" else "moved.mp4", at=40)) == 1000
+        eyes.frame(session=session, at=10)
+    assert number_in(eyes.frame(session=path.name if fate == "rewritten" else "moved.mp4", at=10)) == 250
 
 
 def test_its_id_and_refs_open_nothing_for_a_caller_who_may_not_name_it_until_it_is_kept(home, eyes, path):
@@ -123,22 +136,25 @@ def test_an_import_makes_a_lasting_copy_under_the_same_id(home, eyes, path):
     session = eyes.frame(session=path.name).meta["session"]
     assert import_video(path, home) == session == eyes.frame(session=path.name).meta["session"]
     path.unlink()
-    assert number_in(eyes.frame(at=40)) == 1000
+    assert number_in(eyes.frame(at=10)) == 250
 
 
-def test_forgetting_rebuilding_and_rolling_over_leave_the_original_alone(home, eyes, path, made):
+@pytest.mark.parametrize("suffix", [".mp4", ".ts"])
+def test_forgetting_rebuilding_and_rolling_over_keep_times_and_leave_the_original_alone(home, eyes, path, suffix):
+    path = copied(path, path.with_name(f"other{suffix}"))
+    content = path.read_bytes()
     eyes.frame(session=path.name)
-    oriel("forget", "--session", 1, "--from", 10, "--to", 20, "--yes", "--home", home)
+    oriel("forget", "--session", 1, "--from", 2, "--to", 4, "--yes", "--home", home)
     (home / "index.db").unlink()
     assert not check_store(home, print)
-    assert number_in(eyes.frame(session=1, at=40)) == 1000
+    assert number_in(eyes.frame(session=1, at=10)) == 250
     with pytest.raises(OrielError, match="forgotten"):
-        eyes.frame(session=1, at=15)
-    assert stored_bytes(home) < 2000
+        eyes.frame(session=1, at=3)
+    assert (stored_bytes(home) < 2000) == (suffix == ".mp4")
     with Store(home) as store:
         roll_over(store, limit_bytes=1)
     assert not column(home, "SELECT id FROM sessions")
-    assert path.read_bytes() == made.read_bytes()
+    assert path.read_bytes() == content
 
 
 def test_a_rebuilt_index_drops_a_session_whose_file_has_gone(home, eyes, path):
@@ -166,8 +182,8 @@ def test_sound_stays_in_the_file_until_it_is_asked_for(home, eyes, path, monkeyp
     assert (home / "footage/1/video.pcm").read_bytes() == fetched
 
 
-@pytest.mark.parametrize("era", ["auto", "legacy"])
-def test_a_client_gets_progress_and_uses_refs_for_as_long_as_its_root_is_open(home, path, era):
+def test_a_client_gets_progress_and_uses_refs_for_as_long_as_its_root_is_open(home, path):
+    counting(path, LONG, X264, size=(64, 32))
     roots, told = [types.Root(uri=path.parent.as_uri())], []
 
     async def list_roots(context):
@@ -176,8 +192,10 @@ def test_a_client_gets_progress_and_uses_refs_for_as_long_as_its_root_is_open(ho
     async def note(progress, total, message):
         told.append((progress, message))
 
-    with mounted(home, era=era, list_roots_callback=list_roots) as mount:
-        first = mount.portal.call(lambda: mount.client.call_tool("frame", {"session": str(path)}, progress_callback=note))
+    with mounted(home, list_roots_callback=list_roots) as mount:
+        first = mount.portal.call(
+            lambda: mount.client.call_tool("frame", {"session": str(path)}, progress_callback=note)
+        )
         look = first.meta["oriel"]["look_id"]
         assert not mount.result("crop", ref=look).is_error
         roots.clear()
