@@ -35,7 +35,7 @@ def run() -> None:
             costs = np.array([_decoding_seconds(piece) for piece in pieces])
             for minutes in (10, 60):
                 counts = _counts(minutes * 60 // PIECE_S)
-                lines = [f"file {piece.name}" for piece, count in zip(pieces, counts, strict=True) for _ in range(count)]
+                lines = [f"file {number}.mp4" for number in np.repeat(range(SCENES), counts)]
                 (listing := Path(name, "list.txt")).write_text("\n".join(lines))
                 path = copied(listing, Path(name, f"{minutes}.mp4"), before="-f concat")
                 _first_replay(f"{kind}, {minutes} min", path, np.cumsum(counts) * PIECE_S, *(counts @ costs))

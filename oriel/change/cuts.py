@@ -72,11 +72,11 @@ class Sizes:
         room_us = self.at_us[following] - self.at_us[self.jumps]
         jumps = self.jumps[(room_us > p.SHORT_SCENE_US) | (following == end)]
         strongest = jumps[np.argsort(-self.sizes[jumps] / self._key_sizes[jumps], kind="stable")[: p.MOST_JUMPS]]
-        # With hardly any keyframes, the sheet's last tile has all this decoded anyway.
-        marks_us = np.linspace(self.at_us[0], self.at_us[-1], p.FEWEST_SAMPLES // 2, endpoint=False)
-        before_us = np.append(self.at_us[0], self.at_us[self.keys])
-        waited_us = marks_us - before_us[np.searchsorted(before_us, marks_us, "right") - 1]
-        bare_us = marks_us[waited_us > max(p.SHORT_SCENE_US, (self.at_us[-1] - self.at_us[0]) / p.BARE_SHARE)]
+        # With hardly any keyframes, drawing the sheet decodes most frames anyway.
+        marks_us = np.arange(self.at_us[0], self.at_us[-1], p.SHORT_SCENE_US)
+        edges_us = self.at_us[[0, *self.keys, end]]
+        lengths_us = np.diff(edges_us)[np.searchsorted(edges_us, marks_us, "right") - 1]
+        bare_us = marks_us[lengths_us > max(p.SHORT_SCENE_US, (edges_us[-1] - edges_us[0]) / p.BARE_SHARE)]
         times_us = np.append(self.at_us[strongest] + p.REFINED_US, bare_us)
         return list((np.searchsorted(self.at_us, times_us, "right") - 1).tolist())
 
@@ -85,15 +85,26 @@ def cuts_among(thumbnails: NDArray[np.uint8]) -> list[int]:
     """Of thumbnails that are seconds apart, those that differ from the last far more than their neighbours do."""
     if len(thumbnails) < 2:
         return []
-    contrast = np.abs(np.diff(thumbnails.astype(np.int16), axis=0)).max(axis=3)
-    pixels, spread = contrast.mean(axis=(1, 2)), (contrast > p.CUT_STEP).mean(axis=(1, 2))
+    contrast = _contrast(thumbnails[1:], thumbnails[:-1])
+    pixels = contrast.mean(axis=(1, 2))
     colours = np.abs(np.diff([palette(thumbnail) for thumbnail in thumbnails], axis=0)).sum(axis=(1, 2)) / 2
     recoloured = colours > np.maximum(p.MIN_COLOUR_SHIFT, p.CUT_JUMP * _usual(colours))
-    spread *= (pixels > p.CUT_JUMP * _usual(pixels)) | recoloured
-    # So small, two pages of text differ no more than one that scrolled. Those count while a sheet has room for them.
-    is_likeliest = np.argsort(-spread, kind="stable").argsort() < MAX_TILES - 2
-    is_cut = (spread > p.CUT_SPREAD) | ((spread > p.CALM_SPREAD) & is_likeliest)
-    return list((np.flatnonzero(is_cut) + 1).tolist())
+    jumped = (pixels > p.CUT_JUMP * _usual(pixels)) | recoloured
+    cuts = np.flatnonzero(jumped & (_spread(contrast) > p.CALM_SPREAD)) + 1
+    # So small, two pages of text differ no more than one that scrolled, and a camera's return to a view is no news.
+    # Such cuts count only while a sheet has room for them.
+    news = np.array([_spread(_contrast(thumbnails[:cut], thumbnails[cut])).min() for cut in cuts])
+    has_room = np.argsort(-news, kind="stable").argsort() < MAX_TILES - 2
+    return list(cuts[has_room | (news > p.CUT_SPREAD)].tolist())
+
+
+def _contrast(some: NDArray[np.uint8], others: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    y, cb, cr = np.moveaxis(np.maximum(some, others) - np.minimum(some, others), -1, 0)
+    return np.asarray(np.maximum(y, np.maximum(cb, cr)))
+
+
+def _spread(contrast: NDArray[np.uint8]) -> NDArray[np.float64]:
+    return np.asarray((contrast > p.CUT_STEP).mean(axis=(1, 2)))
 
 
 def _usual(steps: NDArray[np.float64]) -> NDArray[np.float64]:

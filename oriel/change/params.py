@@ -195,7 +195,7 @@ SHORT_SCENE_US = 10 * SECOND_US  # A shorter scene may fall between two samples.
 FEWEST_SAMPLES = 32  # Of a stretch, if it has the keyframes.
 SAME_SIZE, KEY_STANDS_OUT = 0.01, 5  # Keyframes this alike in size repeat a picture, if this many times the mean frame.
 JUMP, JUMP_FRAMES, JUMP_OF_KEY = 2.5, 12, 0.25  # Times the largest of so many neighbours; and the share of a keyframe.
-MOST_JUMPS, BARE_SHARE = 24, 8  # Frames so far as an eighth of the stretch from a keyframe are sampled without a jump.
+MOST_JUMPS, BARE_SHARE = 24, 8  # An eighth of the stretch with no keyframe is sampled evenly, jumps or none.
 CUT_STEP, CUT_REACH = 4, 3  # Levels in a thumbnail; and the samples to each side that say what is usual.
 
 # Glitches: glitches.py

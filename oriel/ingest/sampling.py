@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from itertools import chain
+from itertools import chain, groupby
 
 import cv2
 import numpy as np
@@ -99,19 +99,19 @@ def _scenes(states: Sequence[State], end_us: int) -> list[Moment]:
 
 
 def _states_at(store: Store, deck: Deck, times: list[int], progress: Callable[[float], None]) -> list[State]:
-    """A keyframe is decoded by one thread, so each core takes a part of them."""
+    """A keyframe is decoded by one thread, so each core takes some of them, with the frames that follow those."""
+    frames = [(frame, at_us) for at_us in times if (frame := timeline.frame_at(store, deck, at_us))]
+    runs = [list(run) for _, run in groupby(frames, lambda timed: timed[0].keyframe)]
     threads, states = min(MOST_THREADS, os.cpu_count() or 1), list[State]()
 
-    def decode(part: list[int]) -> None:
-        decoder = None
-        for at_us in part:
-            if frame := timeline.frame_at(store, deck, at_us):
-                decoder = decoder or Decoder(frame.codec)
-                states.extend(_sampled_state(store, decoder, frame, at_us))
-                progress(len(states) / len(times))
+    def decode(first: int) -> None:
+        decoder = Decoder(frames[0][0].codec)
+        for frame, at_us in chain.from_iterable(runs[first::threads]):
+            states.extend(_sampled_state(store, decoder, frame, at_us))
+            progress(len(states) / len(times))
 
     with ThreadPoolExecutor(threads, "oriel sample") as pool:
-        list(pool.map(decode, [part.tolist() for part in np.array_split(times, threads)]))
+        list(pool.map(decode, range(min(threads, len(runs)))))
     return states
 
 
