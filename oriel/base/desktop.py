@@ -60,10 +60,11 @@ class Layout:
         return max(self.area.size) / max(self.size)
 
     def window_at(self, box: Box) -> VisibleWindow | None:
-        """The one on top at the box's centre; or the front one, for a box that is most of the frame."""
+        """The one on top at the box's centre, if it has half the box. For most of the frame, the front one."""
         if 2 * box.area > self.size.area:
             return self.front
-        return next((window for window in self.windows if window.box.holds(box.centre)), None)
+        window = next((window for window in self.windows if window.box.holds(box.centre)), None)
+        return window if window and 2 * window.box.overlap(box).area >= box.area else None
 
     def window_named(self, words: str) -> VisibleWindow | None:
         """A whole title, else a program, else part of either. Of equals, the topmost."""
