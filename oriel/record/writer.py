@@ -108,10 +108,10 @@ class DeckWriter:
         self._note_desktop(current, diff, at_us)  # First, so that no reader finds the frame without it.
         current.segment.append(packet, at_us)
         self._newest.publish(current.segment.id, at_us, picture, rows)
-        if diff.payload:
-            current.indexer.see_chart(picture, at_us)
-        else:
+        if not diff.payload:
             current.indexer.see(diff.picture, at_us, damage)
+        elif damage is None or damage.area:  # A new segment is no change in a world.
+            current.indexer.see_chart(picture, at_us)
         current.extended_us = at_us
         self.frames += 1
         self._secure(current, at_us)
