@@ -7,7 +7,8 @@ from importlib import import_module
 
 # `soak` takes an hour, and runs only when it is named.
 BENCHMARKS = (
-    "live motion scale wide imports planted stories messages reading credentials world people turns accuracy faults"
+    "live motion scale spans wide imports planted stories "
+    "messages reading credentials world people turns accuracy faults"
 )
 
 print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")

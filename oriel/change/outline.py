@@ -28,13 +28,6 @@ class Stop(NamedTuple):
     """The times of its scene, as far as that lies in the span."""
 
 
-class Census(NamedTuple):
-    """How much a long span has that is worth a tile, whether or not it was sampled."""
-
-    scenes: int
-    flashes: int
-
-
 @dataclass(frozen=True)
 class _Sampled(Timeline):
     """Only the first instant of each state is known, so that is what is shown."""
@@ -45,11 +38,14 @@ class _Sampled(Timeline):
 
 
 class Outline(Story):
-    """`stops` are in time order, from its start to its end, with one where each of `moments` is shown."""
+    """`stops` run from the span's start to its end, with one where each moment but a glitch is shown.
 
-    def __init__(self, stops: Sequence[Stop], moments: Sequence[Moment], region: Box | None, census: Census) -> None:
-        self._census, self._stops = census, stops
-        self._flashes = {one.shown_us for one in moments if one.kind == "flash" and one.weight >= p.CLEAR_MESSAGE}
+    `events` counts the span's scenes, clear flashes and glitches, sampled or not.
+    """
+
+    def __init__(self, stops: Sequence[Stop], moments: Sequence[Moment], region: Box | None, events: int) -> None:
+        self._events, self._stops = events, stops
+        self._flashes = {one.shown_us for one in moments if one.kind == "flash"}
         firsts = list({stop.scene: stop for stop in reversed(stops)}.values())[::-1]
         scenes = [
             Moment(0, "scene", stop.at_us, None, stop.at_us, stop.frame_size.box, stop.frame_size, 1) for stop in firsts
@@ -59,22 +55,27 @@ class Outline(Story):
         stays = np.minimum(1, np.array([len(stop.scene) for stop in firsts]) / p.FULL_SCENE_US) ** 2
         # With more scenes than tiles, what counts is that the tiles differ and are spread.
         self.weights[listed:steps] = p.LONG_SCENE * stays * min(1, MAX_TILES / max(1, stays.sum())) ** 4
-        self.weights[steps:] *= min(1, p.LONG_STEPS / self.weights[steps:].sum())
+        spare = MAX_TILES - round(stays.sum())  # A glitch takes two tiles, but never a scene's.
+        self.glitches = self.glitches[: spare // 2 if spare >= 0 else 1]
+        for weights, most in ((self.weights[:listed], p.LONG_MESSAGES), (self.weights[steps:], p.LONG_STEPS)):
+            weights *= most / max(most, weights.sum())
 
     def left_out(self, choice: Choice) -> int:
         shown = [self._stops[pick.state] for pick in choice.picks]
         scenes = {stop.scene for stop in shown if len(stop.scene) >= p.BRIEF_SCENE_US}
-        return max(0, sum(self._census) - len(scenes) - len(self._flashes & {stop.at_us for stop in shown}))
+        flashes, glitches = self._flashes & {stop.at_us for stop in shown}, sum(one.is_glitch for one in choice.picks)
+        return max(0, self._events - len(scenes) - len(flashes) - glitches)
 
 
 def _timeline(stops: Sequence[Stop]) -> Timeline:
-    """Stops that look alike share a thumbnail, so that stillness weighs no more for being long."""
+    """Stops that look alike share a thumbnail, so that stillness weighs no more for being long or for coming again."""
     thumbnails: list[cv2.typing.MatLike] = []
     thumbnail_of = []
     for stop in stops:
         thumbnail = np.frombuffer(stop.thumbnail, np.uint8).reshape(THUMBNAIL.height, THUMBNAIL.width, 3)
-        if not thumbnails or cv2.norm(thumbnail, thumbnails[-1], cv2.NORM_INF) > p.BLOCK_STEP:
-            thumbnails.append(thumbnail)
+        alike = (one for one in reversed(thumbnails) if cv2.norm(thumbnail, one, cv2.NORM_INF) <= p.SAME_SIGHT)
+        if (same := next(alike, thumbnail)) is not (thumbnails[-1] if thumbnails else None):
+            thumbnails.append(same)
         thumbnail_of.append(len(thumbnails) - 1)
     none = np.zeros(0, np.int64)
     return _Sampled(
@@ -91,5 +92,13 @@ def _timeline(stops: Sequence[Stop]) -> Timeline:
 
 def _as_sampled(moment: Moment) -> Moment:
     """It is known to be there only at its own stop."""
-    weight = p.LONG_MESSAGE * moment.weight**2 if moment.kind == "flash" else moment.weight
-    return replace(moment, began_us=moment.shown_us, ended_us=moment.shown_us, weight=weight)
+    return moment if moment.kind == "glitch" else replace(moment, began_us=moment.shown_us, ended_us=moment.shown_us)
+
+
+def weighed_flashes(flashes: Sequence[Moment]) -> list[Moment]:
+    """Heaviest first. Their text is not known, so what keeps flashing in one place counts for less each time."""
+    weighed: list[Moment] = []
+    for flash in sorted(flashes, key=lambda flash: -flash.weight):
+        repeats = sum(bool(flash.box.padded(p.EPISODE_REACH).overlap(other.box).area) for other in weighed)
+        weighed.append(replace(flash, weight=p.LONG_MESSAGE * flash.weight**2 / (1 + repeats)))
+    return sorted(weighed, key=lambda flash: -flash.weight)

@@ -185,9 +185,10 @@ FADED_LETTERS = 2  # In line heights.
 LONG_SPAN_US = 120 * SECOND_US  # Up to this, a replay reads every state.
 SLOTS = 32  # A longer span is sampled in this many, two for each tile.
 MOST_SCENES, MOST_MESSAGES = 24, 12  # The longest and the heaviest.
-LONG_SCENE, FULL_SCENE_US = 40, to_us(4)  # A scene that lasts this long outweighs any second frame of another.
+LONG_SCENE, FULL_SCENE_US = 160, to_us(4)  # A scene that lasts this long outweighs any second frame of another.
+SAME_SIGHT = 16  # Over minutes, a camera's exposure moves a thumbnail's pixel by up to this.
 LONG_MESSAGE = 3  # A flash of weight 1 counts this many times, as it can be had no other way.
-LONG_STEPS = 160  # What the steps weigh together, at most.
+LONG_STEPS, LONG_MESSAGES = 320, 60  # What the steps weigh together, at most; and the flashes and small changes.
 CLEAR_MESSAGE, BRIEF_SCENE_US = 0.5, SECOND_US  # From this weight, or this length, one with no tile is "left out".
 
 # Sampling a file that has not been examined: cuts.py

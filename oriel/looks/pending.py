@@ -8,12 +8,14 @@ from oriel.base.errors import OrielError
 from oriel.looks.context import Call, Deadline
 from oriel.looks.quoting import unread_span
 from oriel.looks.ready import detect_moments, take_sound
+from oriel.looks.select import source_at
 from oriel.recognize import ocr
 from oriel.recognize.ocr_schedule import read_evenly, read_onward
 from oriel.recognize.reader import Reader
 from oriel.recognize.speech import load_transcriber, transcribe_import
 from oriel.store.events import EventKind, Unread, log_gaps_and_moments, unread_of
 from oriel.store.moments import REACH_US, next_undetected
+from oriel.store.motion_log import log_motion
 from oriel.store.sessions import Deck, Session
 
 LATE_US = 10 * SECOND_US  # A moment is known only once it has settled or gone.
@@ -41,11 +43,13 @@ def index_pending(call: Call, session: Session, floor_us: int = 0, reached_us: i
             if session.live:  # The caller is following along, and must not be kept waiting for the past.
                 share = share.within(0.1 * seconds)
         read_evenly(reader_for(call, share), deck, start_us, session.end_us)
-    kinds: list[EventKind] = ["scene"] if ocr.is_installed() else ["scene", "flash"]
+    kinds: list[EventKind] = ["scene", "glitch"] if ocr.is_installed() else ["scene", "glitch", "flash"]
     # A recording's moments are found in order, so those long before the time reached were logged on the way there.
     logged_us = max(floor_us, reached_us or 0) if session.kind == "recorded" else floor_us
     for deck in session.decks:
         log_gaps_and_moments(call.store, deck.id, kinds, logged_us - REACH_US)
+        is_camera = source_at(call, deck, session.end_us) in ("camera", "stream")
+        log_motion(call.store, deck.id, logged_us - REACH_US, is_camera=is_camera)
     return notes
 
 

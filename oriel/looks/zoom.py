@@ -24,9 +24,9 @@ def stretch_of(call: Call, deck: Deck, ref: Ref) -> tuple[int, int] | None:
     end_us = to_us(look.meta["at"]) if after is None else max(at_us, _parting(call, deck, at_us, after) - 1000)
     for still in still_stretches(call, deck, start_us, end_us, None):
         if start_us in still and end_us not in still:
-            start_us = max(start_us, still.stop - MARGIN_US)
+            start_us = max(start_us, min(at_us, still.stop) - MARGIN_US)
         elif end_us in still and start_us not in still:
-            end_us = min(end_us, still.start + MARGIN_US)
+            end_us = min(end_us, max(at_us, still.start) + MARGIN_US)
     return start_us, end_us
 
 

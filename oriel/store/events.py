@@ -23,7 +23,7 @@ from oriel.store.store import Store
 if TYPE_CHECKING:
     from oriel.store.ocr_cache import Line
 
-EventKind = Literal["gap", "window", "visible", "scene", "flash", "shown", "said", "subtitle"]
+EventKind = Literal["gap", "window", "visible", "scene", "motion", "flash", "glitch", "shown", "said", "subtitle"]
 KINDS: tuple[EventKind, ...] = get_args(EventKind)
 TITLES: tuple[EventKind, ...] = ("window", "visible")
 """A window came to the front, or was seen elsewhere in the frame."""
@@ -128,8 +128,9 @@ def log_gaps_and_moments(store: Store, deck: int, kinds: Sequence[EventKind], st
         FROM segments WHERE deck = ?1
         AND start_us >= coalesce((SELECT max(start_us) FROM segments WHERE deck = ?1 AND start_us <= ?2), 0)"""
     # A scene's best frame may change while it lasts, but its start does not, unless it was only sampled.
-    moments = """SELECT kind, iif(kind = 'scene', began_us, shown_us) AS at_us,
-        iif(kind = 'scene', began_us, shown_us) AS end_us, json_array(x0, y0, x1, y1) AS box
+    moments = """SELECT kind, iif(kind IN ('scene', 'glitch'), began_us, shown_us) AS at_us,
+        CASE kind WHEN 'scene' THEN began_us WHEN 'glitch' THEN ended_us ELSE shown_us END AS end_us,
+        json_array(x0, y0, x1, y1) AS box
         FROM moments WHERE deck = ?1 AND began_us >= ?2 AND kind = ?3 AND weight
         AND NOT EXISTS (SELECT 1 FROM unwatched WHERE deck = ?1 AND start_us <= began_us AND began_us < end_us)"""
     with store.transaction():

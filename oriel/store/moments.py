@@ -69,7 +69,7 @@ def moments_begun(store: Store, deck: int, start_us: int, end_us: int, slot_us: 
 
 def flashes_ending(store: Store, deck: int, after_us: int, until_us: int) -> list[Moment]:
     sql = """SELECT * FROM moments WHERE deck = ?1 AND began_us BETWEEN ?2 AND ?4
-        AND kind = 'flash' AND ended_us > ?3 AND ended_us <= ?4"""
+        AND kind IN ('flash', 'glitch') AND ended_us > ?3 AND ended_us <= ?4"""
     return [moment_of(row) for row in store._index.rows(sql, deck, after_us - REACH_US, after_us, until_us)]
 
 

@@ -5,10 +5,16 @@ from collections.abc import Sequence
 
 from oriel.base.geometry import Box
 from oriel.change.moment import Moment, MomentKind
+from oriel.change.params import SAME_EVENT_US
 from oriel.store.moments import moment_of
 from oriel.store.store import Store
 
 _TOUCHES = "(?4 IS NULL OR (x1 > ?4 AND y1 > ?5 AND x0 < ?6 AND y0 < ?7))"
+# A line that the pointer passes over also comes and goes, but is no change.
+_IS_NEWS = f"""(?2 != 'flash' OR EXISTS (
+    SELECT 1 FROM changes WHERE changes.deck = ?1 AND at_us BETWEEN began_us - {SAME_EVENT_US} AND shown_us
+    AND changes.x1 > moments.x0 AND changes.y1 > moments.y0 AND changes.x0 < moments.x1 AND changes.y0 < moments.y1
+))"""
 _ANYWHERE = (None, None, None, None)
 
 
@@ -25,25 +31,32 @@ def heaviest_moments(
     sql = f"""SELECT * FROM moments WHERE id IN (SELECT (
             SELECT id FROM moments INDEXED BY moments_by_kind WHERE deck = ?1 AND kind = ?2 AND weight
             AND began_us >= json_extract(value, '$[0]') AND began_us < json_extract(value, '$[1]') AND {_TOUCHES}
-            ORDER BY weight DESC LIMIT 1
+            AND {_IS_NEWS} ORDER BY weight DESC LIMIT 1
         ) FROM json_each(?3)) ORDER BY began_us"""
     edges = json.dumps([(slot.start, slot.stop) for slot in slots])
     return [moment_of(row) for row in store._index.rows(sql, deck, kind, edges, *(within or _ANYWHERE))]
 
 
-def count_flashes(store: Store, deck: int, start_us: int, end_us: int, within: Box | None, least: float) -> int:
-    """Those of at least this weight that came and went within a stretch."""
-    sql = f"""SELECT count(*) FROM moments INDEXED BY moments_by_kind WHERE deck = ?1 AND kind = 'flash'
-        AND began_us > ?2 AND began_us <= ?3 AND weight >= ?8 AND ended_us <= ?3 AND {_TOUCHES}"""
-    return int(store._index.value(sql, deck, start_us, end_us, *(within or _ANYWHERE), least))
+def count_passing(store: Store, deck: int, kind: MomentKind, times: range, within: Box | None, least: float = 0) -> int:
+    """The moments heavier than this that came and went within a stretch."""
+    sql = f"""SELECT count(*) FROM moments INDEXED BY moments_by_kind WHERE deck = ?1 AND kind = ?2
+        AND began_us > ?8 AND began_us <= ?3 AND weight > ?9 AND ended_us <= ?3 AND {_TOUCHES} AND {_IS_NEWS}"""
+    return int(store._index.value(sql, deck, kind, times[-1], *(within or _ANYWHERE), times[0], least))
 
 
 def unchanged_around(store: Store, deck: int, at_us: int, bounds: range, within: Box | None = None) -> range:
     """From the last change by this time up to the next one, of those that touch a box."""
-    some = f"SELECT at_us FROM changes WHERE deck = ?1 AND {_TOUCHES}"
-    sql = f"""SELECT coalesce(({some} AND at_us BETWEEN ?2 AND ?8 ORDER BY at_us DESC LIMIT 1), ?2),
-        coalesce(({some} AND at_us > ?8 AND at_us < ?3 ORDER BY at_us LIMIT 1), ?3)"""
-    return range(*store._index.rows(sql, deck, bounds.start, bounds.stop, *(within or _ANYWHERE), at_us)[0])
+    unchanged = bounds
+    for some in (  # A glitch is too brief to be among the changes.
+        "SELECT at_us FROM changes WHERE",
+        "SELECT began_us AS at_us FROM moments INDEXED BY moments_by_kind WHERE kind = 'glitch' AND weight AND",
+    ):
+        mine = f"{some} deck = ?1 AND {_TOUCHES}"
+        sql = f"""SELECT coalesce(({mine} AND at_us BETWEEN ?2 AND ?8 ORDER BY at_us DESC LIMIT 1), ?2),
+            coalesce(({mine} AND at_us > ?8 AND at_us < ?3 ORDER BY at_us LIMIT 1), ?3)"""
+        values = deck, unchanged.start, unchanged.stop, *(within or _ANYWHERE), at_us
+        unchanged = range(*store._index.rows(sql, *values)[0])
+    return unchanged
 
 
 def keyframe_within(store: Store, deck: int, times: range) -> int | None:

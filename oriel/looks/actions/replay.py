@@ -17,6 +17,7 @@ from oriel.looks.refs import locate, resolve
 from oriel.looks.select import Instant, ReplayRange, select_frame, select_instant, select_range, shown_name
 from oriel.looks.stillness import look_that_shows, still_stretches
 from oriel.looks.views import WORLD, view_for
+from oriel.looks.views.measures import film_of
 from oriel.looks.views.moments import is_long, region_in, untiled_frame
 from oriel.looks.views.protocol import Listing, ReplayEntry
 from oriel.looks.views.windows import naming_windows
@@ -35,7 +36,8 @@ def replay(call: Call, arguments: ReplayArguments) -> Draft:
     detect_moments(call, span.deck, span.start_us, span.end_us)
     last = select_frame(call, span.deck, span.end_us)
     header, region = _header(call, span), None if last.source == WORLD else region_in(call, span, last)
-    if call.mode == "picture" and (seen := look_that_shows(call, span, region)):
+    seen = look_that_shows(call, span, region) if call.mode == "picture" else None
+    if seen and not film_of(call, span):  # A short window is examined more finely than the index tells.
         return _unchanged(call, header, span, last, seen)
     compose = partial(_compose, call, _sampling(call, header, span, region))
     return view_for(call, last.source).replay(span, last, naming_windows(call, span, last, compose))
@@ -66,16 +68,13 @@ def _range_of_ref(call: Call, arguments: ReplayArguments, ref: Ref) -> ReplayRan
 
 def _unchanged(call: Call, header: Draft, span: ReplayRange, last: Frame, seen: int) -> Draft:
     """The client may have dropped that picture, or shared the connection, so the line says how to get it."""
-    size, line = call.footage.picture(last).size, f"nothing changed: as in look {seen}, or frame ref={call.look_id}"
+    size = call.footage.picture(last).size
     shown = ShownFrame(span.deck.name, last.at_us, last.source, size, size.box, size.box)
-    return replace(
-        header,
-        lines=[line, *header.lines],
-        shown=[shown, *header.shown],
-        guarded=False,
-        summary="nothing changed",
-        extras={**header.extras, "tiles": []},
+    draft = _compose(
+        call, header, Listing([ReplayEntry(max(last.at_us, span.start_us), "scene", "", size.box, shown)], 0)
     )
+    line = f"nothing changed: as in look {seen}, or frame ref={call.look_id}t1"
+    return replace(draft, lines=[line, *header.lines], guarded=False, summary="nothing changed")
 
 
 def _sampling(call: Call, header: Draft, span: ReplayRange, region: Box | None) -> Draft:
@@ -89,8 +88,14 @@ def _sampling(call: Call, header: Draft, span: ReplayRange, region: Box | None) 
         told.append(f"{more} more")
     skimmed = undetected_within(call.store, "unwatched", span.deck.id, span.start_us, span.end_us)
     note = f"sampled{' at keyframes' if skimmed else ''}; replay a tile's ref to zoom in"
-    lines = [f"still {', '.join(told)}", *header.lines] if told else header.lines
-    return replace(header, lines=lines, notes=[*header.notes, note])
+    header = replace(header, notes=[*header.notes, note])
+    fuller = replace(header, lines=[f"still {', '.join(told)}", *header.lines])
+    return fuller if told and _leaves_room(call, fuller) else header
+
+
+def _leaves_room(call: Call, header: Draft) -> bool:
+    """On a low budget, the range's own moments come first."""
+    return 2 * cost_without_picture(call, header) <= call.budget
 
 
 def _header(call: Call, span: ReplayRange) -> Draft:
@@ -99,7 +104,7 @@ def _header(call: Call, span: ReplayRange) -> Draft:
     flashes = flashes_ending(call.store, deck.id, span.start_us - EARLIER_US, span.start_us)
     flash = latest_flash([flash for flash in flashes if span.part_of(flash).area])
     earlier = untiled_frame(call, deck, flash, "t0") if flash else None
-    lines = [f"earlier, not shown: {call.look_id}t0 {stamp(earlier.at_us)} flash"] if earlier else []
+    lines = [f"earlier, not shown: {call.look_id}t0 {stamp(earlier.at_us)} {flash.kind}"] if flash and earlier else []
     header = Draft(
         shown_name(deck.name),
         f"session {session} from {stamp(span.start_us)} to {stamp(span.instant.at_us)}",
@@ -112,8 +117,7 @@ def _header(call: Call, span: ReplayRange) -> Draft:
         extras={"from": to_seconds(span.start_us)},
     )
     fuller = replace(header, lines=[*lines, *_other_decks(call, span)])
-    # On a low budget, the deck that was asked about comes first.
-    return fuller if 2 * cost_without_picture(call, fuller) <= call.budget else header
+    return fuller if _leaves_room(call, fuller) else header
 
 
 def _other_decks(call: Call, span: ReplayRange) -> list[str]:

@@ -14,7 +14,7 @@ from oriel.looks.draft import Draft
 from oriel.looks.fit import most_that_fit
 from oriel.looks.notes import session_notes
 from oriel.looks.pending import index_pending, unread_notes
-from oriel.looks.quoting import WindowOf, format_events, quotes_of, window_finder
+from oriel.looks.quoting import WindowOf, format_events, quotes_of, window_finder, with_motion_joined
 from oriel.looks.ready import import_if_path
 from oriel.looks.select import Instant, select_instant, select_session, shown_name, source_at
 from oriel.looks.sight import out_of_sight
@@ -27,7 +27,18 @@ from oriel.store.writers import live_session_id
 MOST_EVENTS = 2000  # More than fit under any tokenizer's count.
 STRETCHES = 64  # Six bits, which `_spread` reverses.
 # How many of a kind a stretch of a long session gets, for each line of text that was merely shown in it.
-SHARES = {"gap": 8, "said": 4, "subtitle": 4, "flash": 2, "window": 2, "visible": 0.5, "scene": 0.5, "shown": 1}
+SHARES = {
+    "gap": 8,
+    "said": 4,
+    "subtitle": 4,
+    "flash": 2,
+    "glitch": 2,
+    "window": 2,
+    "visible": 0.5,
+    "scene": 0.5,
+    "shown": 1,
+    "motion": 1,
+}
 SAMPLED = "this is an even sample; at=TIME tells all from that time on"
 
 
@@ -119,7 +130,7 @@ def _overview(call: Call, session: Session, header: Draft, highest: int) -> Draf
     start_us = min((deck.start_us for deck in session.decks if deck.start_us is not None), default=0)
     stretch_us = (session.end_us - start_us) // STRETCHES + 1
     sampled, complete = _sample(call, session, start_us, stretch_us, highest)
-    events, told, costs = _without_repeats(sampled), Counter[tuple[int, int, str]](), {}
+    events, told, costs = with_motion_joined(_without_repeats(sampled)), Counter[tuple[int, int, str]](), {}
     for event in sorted(events, key=lambda event: (event.doubtful, len(event.text.encode()) < 4)):
         stretch = (event.at_us - start_us) // stretch_us
         told[stretch, event.deck, event.kind] += 1

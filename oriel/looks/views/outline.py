@@ -1,7 +1,6 @@
 """Where a long span is sampled: in each scene, at the heaviest moment of each slot, and in each still stretch."""
 
 from bisect import bisect_right
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
@@ -11,21 +10,22 @@ from oriel.base.geometry import Box
 from oriel.change import params as p
 from oriel.change.diff import Sample
 from oriel.change.moment import Moment
-from oriel.change.outline import Census, Outline, Stop
+from oriel.change.outline import Outline, Stop, weighed_flashes
 from oriel.change.states import THUMBNAIL
 from oriel.looks.context import Call
 from oriel.looks.select import ReplayRange
 from oriel.looks.stillness import holes_in, still_stretches
 from oriel.store import timeline
-from oriel.store.outline import count_flashes, heaviest_moments, keyframe_within, scene_starts
+from oriel.store.moments import undetected_within
+from oriel.store.outline import count_passing, heaviest_moments, keyframe_within, scene_starts
 from oriel.store.sessions import Deck
 from oriel.store.states import last_pictured
 
 
 def outline_of(call: Call, span: ReplayRange, start_us: int, region: Box | None) -> Outline:
     """`start_us` is the first time in the range that has footage."""
-    deck, end_us = span.deck, span.end_us
-    cuts = [start_us, *scene_starts(call.store, deck.id, start_us, end_us), end_us + 1]
+    deck, end_us, whole = span.deck, span.end_us, range(start_us, span.end_us + 1)
+    cuts = _cuts(call, deck, start_us, end_us)
     slots, holes = _slots(start_us, end_us, p.SLOTS), holes_in(call, deck, start_us, end_us)
     flashes = _flashes(call, deck, start_us, end_us, region)
     others = _heaviest_of_each(call, deck, slots, end_us, region)
@@ -37,14 +37,33 @@ def outline_of(call: Call, span: ReplayRange, start_us: int, region: Box | None)
     for slot in slots:
         if not any(at_us in slot for at_us in times) and not any(slot[0] in one and slot[-1] in one for one in stills):
             times.add(_cheapest_in(call, deck, slot))
+    times = {max(start_us, _last_known_us(call, deck, at_us)) for at_us in times}
     kept = sorted(at_us for at_us in times if at_us < end_us and not any(at_us in hole for hole in holes))
     stops = [stop for at_us in [*kept, end_us] if (stop := _stop(call, deck, at_us, cuts))]
     sampled = {stop.at_us for stop in stops}
-    census = Census(
-        sum(later - earlier >= p.BRIEF_SCENE_US for earlier, later in pairwise(cuts)),
-        count_flashes(call.store, deck.id, start_us, end_us, region, p.CLEAR_MESSAGE),
+    glitches = [one for one in _glitches(call, deck, whole, region) if not any(one.began_us in hole for hole in holes)]
+    events = (
+        sum(later - earlier >= p.BRIEF_SCENE_US for earlier, later in pairwise(cuts))
+        + count_passing(call.store, deck.id, "flash", whole, region, p.CLEAR_MESSAGE)
+        + count_passing(call.store, deck.id, "glitch", whole, region)
     )
-    return Outline(stops, [one for one in [*flashes, *others] if one.shown_us in sampled], region, census)
+    return Outline(stops, [*(one for one in [*flashes, *others] if one.shown_us in sampled), *glitches], region, events)
+
+
+def _glitches(call: Call, deck: Deck, times: range, region: Box | None) -> list[Moment]:
+    found = heaviest_moments(call.store, deck.id, "glitch", _slots(times[0], times[-1], p.SLOTS), region)
+    return [glitch for glitch in found if glitch.known_at(times[-1]).kind == "glitch"]
+
+
+def _cuts(call: Call, deck: Deck, start_us: int, end_us: int) -> list[int]:
+    """The edges of the span's scenes. A run of quick cuts is one scene."""
+    cuts = [start_us, *scene_starts(call.store, deck.id, start_us, end_us), end_us + 1]
+    threes = zip(cuts, cuts[1:], cuts[2:], strict=False)
+    return [
+        start_us,
+        *(cut for last, cut, next_ in threes if max(cut - last, next_ - cut) >= p.FULL_SCENE_US),
+        cuts[-1],
+    ]
 
 
 def _slots(start_us: int, end_us: int, count: int) -> list[range]:
@@ -53,13 +72,9 @@ def _slots(start_us: int, end_us: int, count: int) -> list[range]:
 
 
 def _flashes(call: Call, deck: Deck, start_us: int, end_us: int, region: Box | None) -> list[Moment]:
-    """The heaviest, from all over the span. What keeps flashing in one box counts for less each time."""
+    """The heaviest, from all over the span."""
     found = heaviest_moments(call.store, deck.id, "flash", _slots(start_us, end_us, 2 * p.SLOTS), region)
-    repeats, worths = Counter[Box](), {}
-    for flash in sorted((one.known_at(end_us) for one in found), key=lambda one: -one.weight):
-        repeats[flash.box] += 1
-        worths[flash] = flash.weight / repeats[flash.box]
-    return sorted(worths, key=lambda flash: -worths[flash])[: p.MOST_MESSAGES]
+    return weighed_flashes([flash.known_at(end_us) for flash in found])[: p.MOST_MESSAGES]
 
 
 def _heaviest_of_each(call: Call, deck: Deck, slots: Sequence[range], end_us: int, region: Box | None) -> list[Moment]:
@@ -86,6 +101,12 @@ def _longest_scenes(call: Call, deck: Deck, cuts: Sequence[int]) -> Iterator[ran
 def _cheapest_in(call: Call, deck: Deck, times: range) -> int:
     at_us = keyframe_within(call.store, deck.id, times)
     return times.start if at_us is None else at_us
+
+
+def _last_known_us(call: Call, deck: Deck, at_us: int) -> int:
+    """Of a stretch that was only sampled at keyframes, nothing is known but those."""
+    is_skimmed = undetected_within(call.store, "unwatched", deck.id, at_us, at_us + 1)
+    return state.at_us if is_skimmed and (state := last_pictured(call.store, deck.id, at_us)) else at_us
 
 
 def _stop(call: Call, deck: Deck, at_us: int, cuts: Sequence[int]) -> Stop | None:

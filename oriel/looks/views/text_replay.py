@@ -104,7 +104,8 @@ def _read_best(call: Call, span: ReplayRange, moments: list[Moment]) -> list[_Re
     selected = {moment.number for moment in sorted(moments, key=_worth, reverse=True)[:SELECTED]}
 
     def share(moment: Moment) -> float:
-        return SHARES[moment.kind] * (1 if moment.number in selected else UNSELECTED * min(1, moment.weight))
+        is_selected = moment.number in selected or moment.kind == "glitch"
+        return SHARES[moment.kind] * (1 if is_selected else UNSELECTED * min(1, moment.weight))
 
     reader, read = reader_for(call, call.reading_deadline()), []
     best = sorted(moments, key=lambda moment: (share(moment), moment.weight), reverse=True)[:MOST_MOMENTS]
@@ -123,6 +124,8 @@ def _read_best(call: Call, span: ReplayRange, moments: list[Moment]) -> list[_Re
 
 def _heading(moment: Moment, end_us: int) -> str:
     where = "" if moment.kind == "scene" else f" {place_name(moment.box, moment.frame_size)}"
+    if moment.kind == "glitch" and moment.ended_us:
+        return f"glitch{where} for {round((moment.ended_us - moment.began_us) / 1000)} ms"
     went = moment.kind == "flash" and moment.ended_us and moment.ended_us <= end_us
     stay = f" for {to_seconds((moment.ended_us or 0) - moment.began_us):.1f}s" if went else ""
     return f"{moment.kind}{where}{stay}"
