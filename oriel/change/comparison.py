@@ -7,10 +7,10 @@ import numpy as np
 
 from oriel.base.geometry import Box, Size
 from oriel.change import params as p
-from oriel.change.diff import clusters, is_small
+from oriel.change.diff import clusters
 from oriel.change.noise import Pointer
 from oriel.change.shift import Shift, shift_between
-from oriel.change.steps import Blocked, around, is_caret, places_between
+from oriel.change.steps import Blocked, around, is_caret, may_be_pointer, places_between
 from oriel.picture.planes import Picture
 
 
@@ -42,8 +42,11 @@ def differences(before: Picture, after: Picture, place: Box, *, exact: bool) -> 
     found = _exact(before, after) if exact else [one.box for one in places_between(Blocked(before), Blocked(after))]
     boxes = found
     if not exact:  # In a screenshot, a thin bar is as likely a border.
-        small = [box for box in found if is_small(box) and not is_caret(box, before, after)]
-        boxes = [*(box for box in found if not is_small(box)), *Pointer(p.LOSSY_STEP).without(small, before, after)]
+        small = [box for box in found if may_be_pointer(box) and not is_caret(box, before, after)]
+        boxes = [
+            *(box for box in found if not may_be_pointer(box)),
+            *Pointer(p.LOSSY_STEP).without(small, before, after),
+        ]
     boxes = sorted((box.moved(place.x0, place.y0) for box in boxes), key=lambda box: -box.area)
     return Differences(before, after, place, boxes, len(boxes) < len(found))
 

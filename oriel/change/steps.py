@@ -1,7 +1,7 @@
 """Which frames of a short stretch differ from the one before, and where. Noise, carets and the pointer do not count."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from typing import cast
 
 import cv2
@@ -146,6 +146,8 @@ class StepFinder:
         """Whether it may be a step. Frames are compared with the last that was, so a slow fade adds up."""
         self._count += 1
         now, last, previous = Blocked(picture), self._last, self._previous
+        if not any(map(partial(cv2.norm, normType=cv2.NORM_INF), picture.planes, previous.picture.planes)):
+            return False
         self._previous = now
         found = places_between(last, now, p.KEYFRAME_SLACK if is_key else 1)
         places = [place for place in found if place.box.overlap(self._region).area]
@@ -172,13 +174,13 @@ class StepFinder:
         ]
 
     def _pointed(self, places: list[Place], last: Blocked, now: Blocked) -> list[Place]:
-        small = [place.box for place in places if is_small(place.box)]
+        small = [place.box for place in places if may_be_pointer(place.box)]
         left = self._pointer.without(small, last.picture, now.picture)
         if len(small) < len(places):
             self._rest = now
         elif left and self._rest is not last and all(map(_is_pointer_sized, left)):
             # Its shape is learned from a jump, and one that creeps makes that only over several frames.
-            since = [place.box for place in places_between(self._rest, now) if is_small(place.box)]
+            since = [place.box for place in places_between(self._rest, now) if may_be_pointer(place.box)]
             self._pointer.without(since, self._rest.picture, now.picture)
             left = self._pointer.without(small, last.picture, now.picture)
         return [place for place in places if place.box in small and place.box not in left]
@@ -214,6 +216,11 @@ def _shading(before: Pixels, after: Pixels, box: Box) -> float:
     """By how much a box has become lighter."""
     blocks = blocks_of(box).slices
     return cv2.mean(after[blocks])[0] - cv2.mean(before[blocks])[0]
+
+
+def may_be_pointer(box: Box) -> bool:
+    """Where it was and where it is make one place, if they are close."""
+    return max(box.size) <= 2 * p.POINTER_SIDES[-1] + p.BLOCK * p.PLACE_REACH.width
 
 
 def _is_pointer_sized(box: Box) -> bool:

@@ -48,7 +48,7 @@ def test_one_call_times_a_modal_in_chromium_and_finds_its_stall(home, tmp_path):
     path = encoded(tmp_path / "modal.mp4", [frames[0]] * 12 + frames + [frames[-1]] * 12, LOSSY, 60)
     with mounted(home, "--allow", tmp_path) as client:
         answer = client.call("replay", session=str(path), seconds=1)
-    assert "changed over 300 ms, with one stall of 117 ms at 0.300" in answer.text
+    assert "changed over about 300 ms, with one stall of 117 ms at 0.300" in answer.text
     assert "captured at 60 fps" in answer.text
     assert len(answer.meta["tiles"]) >= 13
     assert Box(*answer.meta["tiles"][0]["box"]).area < 640 * 360 / 2  # The modal, and not its backdrop.

@@ -26,7 +26,7 @@ HELD_BYTES = 100_000_000  # Changed frames are kept up to this, and the rest dec
 LONGEST_SECONDS = 20  # Clients give up after 60 s, and frames may be decoded twice.
 MOST_MEASURES = 6
 RATE_US = 10 * SECOND_US  # A recording has only frames that changed, so its rate is read from this much of it.
-SMOOTH_US = 50_000  # Changes that come faster look like one motion.
+SMOOTH_US, SMOOTH_SHARE = 35_000, 2 / 3  # A run is one motion if this share of its steps come so fast.
 
 
 class Measure(NamedTuple):
@@ -115,20 +115,32 @@ class Film:
         return f"{shift.words if shift else 'changed'} for {length}, then was as before"
 
     def _run_words(self, run: Run, shift: Shift | None) -> str:
-        what, count, gap_us = shift.words if shift else "changed", len(run.parts), run.usual_gap_us
-        length_us = run.last.at_us - run.first.at_us
+        what, count = shift.words if shift else "changed", len(run.parts)
         if count == 1:
             words = f"{what} slowly" if run.first.crept else f"{what} in one frame"
-        elif count == 2 or gap_us > max(SMOOTH_US, 1.5 * self.interval_us):
+        elif not self._is_smooth(run):
             words = f"{what} in {count} steps until {stamp(run.last.at_us)}"
         else:
-            # The first changed frame is already one frame into it, or two if it took that many to show.
-            length = _milliseconds(length_us + gap_us * (2 if run.first.crept else 1))
-            is_cut = min(run.first.at_us - self.span.start_us, self.span.end_us - run.last.at_us) < 1.5 * gap_us
-            words = f"{what} over {f'at least {length}' if is_cut else length}{self._stall_words(run)}"
+            words = f"{what} over {self._length(run)}{self._stall_words(run)}"
         if run.undoes is run:
             return f"{words}, ending as it began"
         return f"{words}, back as before {stamp(run.undoes.first.at_us)}" if run.undoes else words
+
+    def _length(self, run: Run) -> str:
+        first, last, gap_us = run.first, run.last, run.usual_gap_us
+        # The first changed frame is already one frame into it, or two if it took that many to show.
+        length = _milliseconds(last.at_us - first.at_us + gap_us * (2 if first.crept else 1))
+        end_us = min(self.span.end_us, timeline.seen_us(self.frames[-1]))
+        if min(first.at_us - self.time_of(0), end_us - last.at_us) < 1.5 * gap_us:
+            return f"at least {length}"
+        # A fade's ends are lost in the codec's noise.
+        is_sharp = all(any(place.sharp for place in part.places) for part in (run.parts[0], run.parts[-1]))
+        return length if is_sharp else f"about {length}"
+
+    def _is_smooth(self, run: Run) -> bool:
+        most_us = max(SMOOTH_US, 1.5 * self.interval_us)
+        close = [after.step.at_us - one.step.at_us <= most_us for one, after in pairwise(run.parts)]
+        return len(close) > 1 and mean(close) >= SMOOTH_SHARE
 
     def _stall_words(self, run: Run) -> str:
         stalls = [(after.at_us - one.at_us, one.at_us) for one, after in self.stalls_of(run)]
@@ -140,7 +152,7 @@ class Film:
 
     def stalls_of(self, run: Run) -> list[tuple[Step, Step]]:
         """Not a typist's pauses, nor frames that the recorder itself dropped."""
-        if run.is_blip or (run.is_slight and run.usual_gap_us > SMOOTH_US):
+        if run.is_blip or not self._is_smooth(run) or (run.is_slight and run.usual_gap_us > SMOOTH_US):
             return []
         store, deck = self.call.store, self.span.deck
         return [

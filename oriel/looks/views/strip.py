@@ -30,6 +30,7 @@ MARGIN = 24
 SMALLEST_VIEW = Size(LABEL_WIDTH, 80)
 MOST_INSETS, INSET_ROWS = 3, 4
 INSET_ZOOM = 1.3  # Beside the least size at which its text can be read.
+PICTURED_TEXT, MEASURED_TEXT = 0.28, 0.75  # Of the budget: the most for measures, beside a picture and without.
 MOST_QUOTED = 3  # Lines of a message, in mode `both`.
 
 
@@ -59,7 +60,9 @@ def filmstrip(film: Film, compose: Compose) -> Draft | None:
     if not size:
         return None
     film.hold([*film.measured_frames, *strip.numbers(MAX_TILES)])
-    measures = _affordable(film, film.measures(), lambda told: strip.worded(compose(Listing([], 0)), told, []), 3)
+    measures = _affordable(
+        film, film.measures(), lambda told: strip.worded(compose(Listing([], 0)), told, []), PICTURED_TEXT
+    )
     while True:
         if size and (plan := strip.planned(size)):
             draft = strip.draft(plan, measures, compose)
@@ -85,10 +88,12 @@ def with_measures(film: Film, compose: Compose, storyboard: Callable[[Compose], 
         else:
             draft, told = compose(replace(listing, entries=_joined(listing.entries, measured))), []
         lines = [f"{len(film.frames)} frames compared, {film.rate}", *draft.lines, *told]
-        return replace(draft, lines=lines, notes=[*draft.notes, *_untold(film, measures)], quotes=[film.quote])
+        return replace(
+            draft, lines=lines, notes=[*draft.notes, *_untold(film, measures)], quotes=[*draft.quotes, film.quote]
+        )
 
     film.hold(film.measured_frames)
-    measures = _affordable(film, film.measures(), partial(composed, listing=Listing([], 0)), 1.3, fewest=0)
+    measures = _affordable(film, film.measures(), partial(composed, listing=Listing([], 0)), MEASURED_TEXT, fewest=0)
     return storyboard(partial(composed, measures))
 
 
@@ -108,8 +113,8 @@ def _joined(entries: Sequence[ReplayEntry], measured: Sequence[ReplayEntry]) -> 
 def _affordable(
     film: Film, measures: list[Measure], draft_of: Callable[[list[Measure]], Draft], share: float, fewest: int = 1
 ) -> list[Measure]:
-    """As many as leave the text within one part in `share` of the budget."""
-    while len(measures) > fewest and share * cost_without_picture(film.call, draft_of(measures)) > film.call.budget:
+    """As many as leave the text within this share of the budget."""
+    while len(measures) > fewest and cost_without_picture(film.call, draft_of(measures)) > share * film.call.budget:
         measures = measures[:-1]
     return measures
 
@@ -152,7 +157,9 @@ class _Strip:
 
     @cached_property
     def changed(self) -> list[int]:
-        return sorted({part.step.number for run in self.runs for part in run.parts})
+        """The frames that may have a tile. The last is how things ended, if only by a slight change."""
+        last = max(run.last.number for run in self.film.runs if run.box.overlap(self.view).area)
+        return sorted({last, *(part.step.number for run in self.runs for part in run.parts)})
 
     @cached_property
     def kinds(self) -> dict[int, str]:
@@ -180,7 +187,8 @@ class _Strip:
                 break
             row = int(gain.argmax())
             weights = weights * (best.shows[row, : len(weights)] < p.SHOWN / 2)
-            view = Box(*best.abouts[row].tolist()).padded(p.ABOUT_MARGIN).overlap(film.size.box)
+            about, (x0, _, x1, _) = Box(*best.abouts[row].tolist()), best.views[row].tolist()
+            view = about.padded(p.ABOUT_MARGIN).union(about._replace(x0=x0, x1=x1)).overlap(film.size.box)
             number = max(0, bisect_right(times, story.timeline.shown_us[best.states[row]]) - 1)
             # The storyboard also weighs what was only pointed at.
             if there := [part.step.number for run in film.runs for part in run.parts if part.box.overlap(view).area]:
@@ -196,12 +204,7 @@ class _Strip:
         peaks = [step.number for step in (*(run.peak for run in undone), *outliers(steps, self.view))]
         stalls = [step.number for run in self.runs for pair in self.film.stalls_of(run) for step in pair]
         ends = [step.number for run in self.runs for step in (run.last, run.first)]
-        return [0, self._end, *peaks[: MAX_TILES // 2], *stalls[: MAX_TILES // 4], *ends]
-
-    @property
-    def _end(self) -> int:
-        """The frames after it are the same, unless something changes slowly or slightly."""
-        return self.changed[-1]
+        return [0, self.changed[-1], *peaks[: MAX_TILES // 2], *stalls[: MAX_TILES // 4], *ends]
 
     def numbers(self, count: int) -> list[int]:
         return spread(self._kept, [0, *self.changed], count)
@@ -248,7 +251,7 @@ class _Strip:
         film, entries, tiles = self.film, [], []
         for index, (cut, place) in enumerate(zip(plan.cuts, plan.places, strict=True), 1):
             frame, at_us = film.frames[cut.number], film.time_of(cut.number)
-            kind = "local" if cut.is_inset else self.kinds[cut.number]
+            kind = "local" if cut.is_inset else self.kinds.get(cut.number, "local")
             shown = ShownFrame(frame.deck.name, frame.at_us, frame.source, film.size, cut.view, cut.view, place)
             quotes = self._quotes(cut, plan)
             entries.append(
@@ -288,13 +291,15 @@ class _Strip:
         notes = _untold(film, measures)
         if (shown := len(refs) - 1) < len(self.changed):
             notes.append(f"sampled: {max(0, shown)} of {len(self.changed)} changed frames; narrow seconds")
+        if len(self.runs) < len(film.runs):
+            notes.append("small changes have no tiles; give their box")
         strip = f"changed frames of native:{self.view}, {film.rate}"
         return replace(
             draft,
             lines=[strip, *draft.lines, *told],
             notes=[*draft.notes, *notes],
             summary=measures[0].words if measures else "",
-            quotes=[film.quote],
+            quotes=[*draft.quotes, film.quote],
         )
 
     def _draw(self, plan: _Plan, tiles: Sequence[Tile], size: Size) -> Picture:
