@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
+import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from oriel.change import params as p
+from oriel.change.diff import contrast
 from oriel.change.scenes import palette
 from oriel.change.timeline import Integers
 from oriel.picture.sheet import MAX_TILES
@@ -85,26 +88,25 @@ def cuts_among(thumbnails: NDArray[np.uint8]) -> list[int]:
     """Of thumbnails that are seconds apart, those that differ from the last far more than their neighbours do."""
     if len(thumbnails) < 2:
         return []
-    contrast = _contrast(thumbnails[1:], thumbnails[:-1])
-    pixels = contrast.mean(axis=(1, 2))
+    contrasts = np.array([contrast(*pair) for pair in pairwise(thumbnails)])
+    pixels, spread = contrasts.mean(axis=(1, 2)), (contrasts > p.CUT_STEP).mean(axis=(1, 2))
     colours = np.abs(np.diff([palette(thumbnail) for thumbnail in thumbnails], axis=0)).sum(axis=(1, 2)) / 2
     recoloured = colours > np.maximum(p.MIN_COLOUR_SHIFT, p.CUT_JUMP * _usual(colours))
     jumped = (pixels > p.CUT_JUMP * _usual(pixels)) | recoloured
-    cuts = np.flatnonzero(jumped & (_spread(contrast) > p.CALM_SPREAD)) + 1
-    # So small, two pages of text differ no more than one that scrolled, and a camera's return to a view is no news.
-    # Such cuts count only while a sheet has room for them.
-    news = np.array([_spread(_contrast(thumbnails[:cut], thumbnails[cut])).min() for cut in cuts])
-    has_room = np.argsort(-news, kind="stable").argsort() < MAX_TILES - 2
-    return list(cuts[has_room | (news > p.CUT_SPREAD)].tolist())
+    cuts = np.flatnonzero(jumped & (spread > p.CALM_SPREAD)) + 1
+    # So small, another page of text changes no more than a visitor does, and a return to a view is no news.
+    # Such cuts count only while a sheet has room for them, those with the newest shapes first.
+    shapes = np.array([_shapes(thumbnail) for thumbnail in thumbnails])
+    likeness = np.array([np.einsum("ij,j", shapes[:cut], shapes[cut]).max() for cut in cuts])
+    has_room = np.argsort(likeness, kind="stable").argsort() < MAX_TILES - 2
+    return list(cuts[has_room | ((likeness < p.SAME_SHAPES) & (spread[cuts - 1] > p.CUT_SPREAD))].tolist())
 
 
-def _contrast(some: NDArray[np.uint8], others: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    y, cb, cr = np.moveaxis(np.maximum(some, others) - np.minimum(some, others), -1, 0)
-    return np.asarray(np.maximum(y, np.maximum(cb, cr)))
-
-
-def _spread(contrast: NDArray[np.uint8]) -> NDArray[np.float64]:
-    return np.asarray((contrast > p.CUT_STEP).mean(axis=(1, 2)))
+def _shapes(thumbnail: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """Its detail, scaled so that the product of two is their correlation."""
+    luma = thumbnail[..., 0].astype(np.float32)
+    detail = (luma - cv2.blur(luma, (5, 5))).ravel()
+    return np.asarray(detail / max(1, cv2.norm(detail)), np.float32)
 
 
 def _usual(steps: NDArray[np.float64]) -> NDArray[np.float64]:
