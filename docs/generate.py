@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 from oriel.base.geometry import Size
 from oriel.budget.profiles import PROFILES
@@ -9,6 +10,10 @@ from oriel.cli import COMMANDS
 from oriel.looks.arguments import ACTIONS
 
 PAGES = sorted(Path(__file__).parent.glob("*.md"))
+
+
+def meaning(schema: dict[str, Any]) -> str:
+    return (schema.get("description") or ", ".join(schema.get("enum", ["see below"]))).replace("|", "\\|")
 
 
 def table(*rows):
@@ -20,7 +25,7 @@ def tools():
     sections = []
     for name, action in ACTIONS.items():
         rows = [
-            (f"`{argument}`", schema["type"], schema.get("description") or ", ".join(schema.get("enum", ["see below"])))
+            (f"`{argument}`", schema["type"], meaning(schema))
             for argument, schema in action.arguments.properties().items()
         ]
         about = f"{action.description} At most {action.ceiling:,} tokens."

@@ -118,6 +118,11 @@ def differing(one: Pixels, other: Pixels) -> CellMask:
     return np.asarray(cv2.blur(cv2.absdiff(one, other), (2, 2)) > NOISE)
 
 
+def hull_of(pixels: CellMask) -> Box:
+    x, y, width, height = cv2.boundingRect(pixels.view(np.uint8))
+    return Box(x, y, x + width, y + height)
+
+
 def _by_cell(pixels: CellMask) -> CellMask:
     rows = np.logical_or.reduceat(pixels, range(0, pixels.shape[0], CELL), axis=0)
     return np.asarray(np.logical_or.reduceat(rows, range(0, pixels.shape[1], CELL), axis=1))

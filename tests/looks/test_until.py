@@ -161,3 +161,12 @@ def test_a_phrase_begins_a_word_and_its_number_does_not_run_on():
     phrases = Phrases(["fail", "step 1", "100%", "完成"])
     assert all(map(phrases.found_in, ["3 FAILED", "faiIed", "Step1 of 9", "[100%]", "已完成"]))
     assert not any(map(phrases.found_in, ["xfail", "step 12", "1100%", "a|fail|step 1"]))
+
+
+def test_quiet_says_where_a_counter_still_ticks(eyes, recorder):
+    shell = Terminal(recorder, *PROMPT)
+    first = eyes.look()
+    for second in range(1, 10):
+        shell.at = second - 0.1
+        shell.show([*PROMPT, f"downloaded {second}%"])
+    assert re.search(r"quiet since .*\nnote: .* still ticks in native:", until(eyes, first, "quiet:4").text)

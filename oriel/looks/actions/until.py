@@ -22,6 +22,7 @@ from oriel.looks.sight import look_in_sight
 from oriel.looks.views import WORLD, view_for
 from oriel.looks.views.picture import PictureView
 from oriel.recognize import ocr
+from oriel.recognize.incremental import differing, hull_of
 from oriel.recognize.lookout import Lookout, Place, Sighting
 from oriel.recognize.phrases import Phrases
 from oriel.store import timeline
@@ -31,8 +32,9 @@ from oriel.store.timeline import Frame
 POLL_SECONDS = 0.03
 ANSWER_TOKENS = 300
 # Once a line is found, how long an earlier one is looked for: at least, and from the start of a call with `since`.
-GRACE_SECONDS, CATCH_UP_SECONDS = 0.15, 4
+GRACE_SECONDS, CATCH_UP_SECONDS = 0.25, 15
 HANDLE = "u1"
+CARET_WIDTH = 4
 
 
 @dataclass(frozen=True)
@@ -111,9 +113,6 @@ def _await_phrase(
         if not (newer := _newer(call, live)):
             break
         live = newer
-    found = [lookout.found for lookout in lookouts if lookout.found]
-    if any(sighting.frame.at_us > frames[0].at_us for sighting in found):
-        patience = call.deadline(0)  # It has only just come, and the caller is to hear of it at once.
     grace = call.deadline(GRACE_SECONDS)
     while work() and not (grace.expired() and patience.expired()):
         pass
@@ -161,12 +160,28 @@ def _await_quiet(
                 last_us, where = changes[0].at_us, f"{name}native:{changes[0].box}"
         now_us = _seen_us(live)  # A source that has stalled is not quiet.
         if now_us - last_us >= to_us(seconds):
-            return _Outcome(live, now_us, f"quiet since {stamp(last_us)}; frame ref={call.look_id} shows it", met=True)
+            line = f"quiet since {stamp(last_us)}; frame ref={call.look_id} shows it"
+            ticks = [box for frame in live.frames if (box := _ticking(call, frame, region, (last_us + now_us) // 2))]
+            notes = [f"a clock, counter or caret still ticks in native:{box}" for box in ticks[:1]]
+            return _Outcome(live, now_us, line, met=True, notes=notes)
         call.sleep(POLL_SECONDS)
         if deadline.expired() or not (newer := _newer(call, live)):
             change = f"; last change at {stamp(last_us)} in {where}" if where else ""
             return _Outcome(live, last_us, f"not yet{change}; ask again with since={call.look_id}")
         live = newer
+
+
+def _ticking(call: Call, frame: Frame, region: Region | None, from_us: int) -> Box | None:
+    """What keeps a beat in one place is no change, but it may be a progress counter."""
+    earlier = timeline.frame_at(call.store, frame.deck, last_kept_us(call, frame.deck, from_us))
+    if not earlier or earlier.at_us == frame.at_us or frame.source == WORLD:
+        return None
+    before, after = (call.footage.picture(one) for one in (earlier, frame))
+    if before.size != after.size:
+        return None
+    watched = _watched(region, after.size)
+    box = hull_of(differing(before.y[watched.slices], after.y[watched.slices]))
+    return box.moved(watched.x0, watched.y0) if box.size.width > CARET_WIDTH else None
 
 
 def _whole(call: Call, frame: Frame) -> ShownFrame:

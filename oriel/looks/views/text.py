@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 
-import cv2
 import numpy as np
 
 from oriel.base.clock import stamp
@@ -22,7 +21,7 @@ from oriel.looks.sight import has_seen, look_in_sight, seen_frames
 from oriel.looks.views.picture import PictureView
 from oriel.looks.views.protocol import Compose
 from oriel.looks.views.text_replay import captioned_sheet, text_timeline
-from oriel.recognize.incremental import differing
+from oriel.recognize.incremental import differing, hull_of
 from oriel.recognize.layout import continues
 from oriel.recognize.ocr import INSTALL, is_installed
 from oriel.recognize.reader import Reader
@@ -135,8 +134,7 @@ def _new_lines(reader: Reader, earlier: Frame, frame: Frame) -> tuple[Page, list
     The pixels decide, since the earlier frame may never have been read, and OCR may spell one line in two ways.
     """
     changed = differing(reader.footage.picture(earlier).y, reader.footage.picture(frame).y)
-    x, y, width, height = cv2.boundingRect(changed.view(np.uint8))
-    area = Box(x, y, x + width, y + height)
+    area = hull_of(changed)
     page = reader.page(frame, area)
     lines = [line for line in page.lines_in(area) if changed[line.box.slices].any()]
     before = reader.page(earlier, area) if lines else page
