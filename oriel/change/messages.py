@@ -78,21 +78,25 @@ class Messages:
             self._tell(gone)
 
     def _stay_of(self, record: np.void, key: int, at_us: int) -> _Stay:
-        stay = self._stays.get(key)
-        # The same message twice is two events. A line that was only covered, or scrolled, is back.
+        stay, parent = self._stays.get(key), self._stays.get(int(record["extends"]))
+        if parent:
+            parent.outgrown = True
+        # The same message twice is two events. A line that was only covered, scrolled or touched is back.
         if stay and (
             stay.went_us is None
             or at_us - stay.went_us < max(p.GONE_US, stay.went_us - stay.came_us)
             or not stay.is_new
+            or parent
         ):
+            stay.outgrown = False
             return stay
-        is_new = at_us != self._first_us
         whole = float(letters_of(np.array([record]))[0])
-        letters = whole * record["novelty"] / 255
-        if (parent := self._stays.get(int(record["extends"]))) and parent is not stay:
-            letters, parent.outgrown = min(whole, letters + (parent.letters if parent.is_new else 0)), True
-        self._stays[key] = _Stay(record, letters, at_us, is_new)
-        return self._stays[key]
+        stay = self._stays[key] = _Stay(record, whole * record["novelty"] / 255, at_us, at_us != self._first_us)
+        if parent and parent.is_new:
+            if parent.letters > stay.letters:  # A line of a page stays in its crowd when the pointer touches it.
+                stay.came_us = parent.came_us
+            stay.letters = min(whole, stay.letters + parent.letters)
+        return stay
 
     def _tell(self, gone: list[_Stay]) -> None:
         first_us = min(stay.came_us for stay in gone) - 3 * p.CROWD_US

@@ -106,12 +106,13 @@ FRESH_EDGES = 8  # About half a small letter.
 OVER_MOTION = 0.22  # The share of its edges that a line may lose or gain to what moves behind it.
 CLEAR_SIZE = 7  # Lower rows of edges are mostly dots, dashes and dithering.
 CLEAR_CONTRAST = 90  # Between ink and paper. Textures seldom have as much.
+TWO_PAPERS = 110  # Between the means of a line's two ends.
 KEPT_SHARE, EDIT_US = 0.88, to_us(0.5)  # A line that keeps this share of one that went this lately is an edit of it.
 SPOT_HEIGHT, MOST_SPOTS = 64, 3  # So few changes, and so low, are the pointer or a highlight.
 BLOCK_STEP = 6  # By which a thumbnail's pixel must differ to count. Codec noise moves one by up to 3.
 WHOLE_STATE_US = to_us(30)
 
-# Weights: score.py. A short message on a plate of its own comes to about 8, and a line of a page to about 0.5.
+# Weights: score.py. A short message on a plate of its own comes to about 12, and a line of a page to about 0.5.
 LETTER_WIDTH, USUAL_TEXT = 0.72, 10  # A letter's width in sizes, and the size of text on a 1x screen.
 SHORT_LINE, SENTENCE, LONGEST_LINE = 6, 40, 80  # In letters. Shorter lines are mostly icons and numbers.
 READABLE_US = to_us(0.28)  # Shorter stays are mostly a stutter in something moving.
@@ -144,12 +145,13 @@ LARGEST_MARK = 0.1  # Of the frame. A larger one shows in the storyboard.
 # Flashes: messages.py, moment.py and telling.py
 BRIEFEST_US, FLASH_US = to_us(0.17), 10 * SECOND_US  # What stays longer was there to be seen.
 GONE_US = to_us(0.25)  # The wait for the rest of a message to go, or for a scrolled line to come to rest.
-FLASH_WEIGHT, FULL_MESSAGE = 2.5, 7  # The least weight of a line that is called a flash; and of a moment of weight 1.
+FLASH_WEIGHT, FULL_MESSAGE = 3.5, 12  # The least weight of a line that is called a flash; and of a moment of weight 1.
 DIALOG_GAP = 4  # In sizes, from a dialog's title to its text.
 NAMED_WEIGHT, NAMED_SHARE = 0.1, 0.7  # A later flash hides an earlier one only with this share of its weight.
 SHOWN, ABOUT_MARGIN = 0.5, 16
 
 # The story: timeline.py and story.py
+HEAVY, HEAVY_POWER = 6, 0.6  # Past this, weight grows faster, so that a tile of many light lines yields to a message.
 QUIET, MOST_BOOST = 3, 6  # New subjects are scaled up, by at most this, until the heaviest weighs that much.
 REFINED_US = to_us(0.3)
 SCENE, INSET_SCENE = 8, 0.5  # A scene's weight, and how well an inset shows it.

@@ -71,7 +71,7 @@ def weigh(timeline: Timeline, moments: Sequence[Moment], region: Box | None, cli
     marks = [*wordless(timeline, moments), *choices, *clicked(timeline, clicks)]
     usual = np.median(lines["size"]) if len(lines) else p.USUAL_TEXT
     sizes = np.where(lines["clarity"] < 255 * p.SURE_TEXT, np.maximum(usual, lines["size"]), lines["size"])
-    sizes = sizes / (1 + p.MESSAGE_ROOM * np.minimum(1, weights[subject] / p.FULL_MESSAGE))
+    sizes = sizes / (1 + p.MESSAGE_ROOM * np.minimum(1, weights[subject] / p.HEAVY))
     sizes = np.append(sizes, [max(usual, min(mark.box.size) / p.MARK_LINES) for mark in marks]).astype(np.float32)
     boxes = np.vstack([lines["box"], np.array([mark.box for mark in marks]).reshape(-1, 4)]).astype(np.int64)
     subject = np.append(subject, len(weights) + np.arange(len(marks)))
@@ -91,10 +91,10 @@ def _line_factors(timeline: Timeline) -> tuple[Integers, dict[str, Floats]]:
     lines = timeline.lines
     keys, first, subject = np.unique(lines["key"], return_index=True, return_inverse=True)
     at_start, at_end = _any(subject, timeline.came == 0), _any(subject, timeline.went == len(timeline))
-    letters, stay_us = _letters_and_stays(timeline, keys, subject, at_start)
+    came_us = np.where(at_start, -np.inf, timeline.edges_us[timeline.came[first]])
+    letters, came_us, stay_us = _with_beginnings(timeline, keys, subject, came_us)
     clearest = lines[first]
     np.maximum.at(clearest["clarity"], subject, lines["clarity"])
-    came_us = np.where(at_start, -np.inf, timeline.edges_us[timeline.came[first]])
     distinct = Distinct(clearest, letters, came_us, np.where(at_end, np.inf, stay_us), _moved(timeline, first))
     fate = np.select([at_start & at_end, at_start, at_end], [p.UNCHANGED, p.WENT, p.CAME], 1)
     return subject, {**factors_of(distinct, len(keys)), "fate": fate.astype(np.float32)}
@@ -130,10 +130,11 @@ def _any(subject: Integers, holds: NDArray[np.bool_]) -> NDArray[np.bool_]:
     return np.bincount(subject, holds) > 0
 
 
-def _letters_and_stays(
-    timeline: Timeline, keys: NDArray[np.uint32], subject: Integers, at_start: NDArray[np.bool_]
-) -> tuple[Floats, NDArray[Any]]:
-    """About how many letters each line brought, and its time on show. A typed line takes over from its beginnings."""
+def _with_beginnings(
+    timeline: Timeline, keys: NDArray[np.uint32], subject: Integers, came_us: NDArray[Any]
+) -> tuple[Floats, NDArray[Any], NDArray[Any]]:
+    """The letters that each line brought, when, and its time on show. A typed line takes over from its beginnings."""
+    at_start, came_us = ~np.isfinite(came_us), came_us.copy()
     lines, letters = timeline.lines, np.zeros(len(keys), np.float32)
     stay_us = np.bincount(subject, timeline.edges_us[timeline.went] - timeline.edges_us[timeline.came])
     whole = letters_of(lines)
@@ -145,8 +146,10 @@ def _letters_and_stays(
         child, parent = subject[row], parents[row]
         letters[child] = min(whole[row], max(letters[child], own[row] + letters[parent]))
         stay_us[child] = max(stay_us[child], stay_us[parent] + p.SAMPLE_US)
+        if letters[parent] > own[row]:  # A line of a page stays in its crowd when the pointer touches it.
+            came_us[child] = min(came_us[child], came_us[parent])
     letters[np.bincount(parents[grown], minlength=len(keys)) >= np.bincount(subject)] = 0
-    return letters, stay_us
+    return letters, came_us, stay_us
 
 
 def _moved(timeline: Timeline, first: Integers) -> Integers:

@@ -335,7 +335,7 @@ def _kinship(line: _Line, earlier: list[_Line]) -> tuple[int, float]:
 
 
 def _colours(picture: Picture, box: Box) -> tuple[tuple[int, ...], int]:
-    """The paper's and the ink's, and how far apart their lumas are. A few rows through the line are enough."""
+    """The paper's and the ink's, and their contrast, from one row. Lines of two windows that met count as faint."""
     y, step = (box.y0 + box.y1) // 2, 2 if picture.subsampled else 1
     row = picture.y[y, box.x0 : box.x1]
     order = row.argsort()
@@ -345,4 +345,6 @@ def _colours(picture: Picture, box: Box) -> tuple[tuple[int, ...], int]:
     colours: tuple[int, ...] = ()
     for x in (light, dark) if around > low + high else (dark, light):
         colours += (picture.y.item(y, x), picture.cb.item(y // step, x // step), picture.cr.item(y // step, x // step))
-    return colours, high - low
+    end = max(1, len(row) // 4)
+    is_two = abs(cv2.mean(row[:end])[0] - cv2.mean(row[-end:])[0]) > p.TWO_PAPERS
+    return colours, min(high - low, p.CLEAR_CONTRAST // 4) if is_two else high - low

@@ -80,6 +80,7 @@ class Story:
         is_new = np.bincount(subjects.subject, subjects.came == 0) == 0
         boost = np.clip(p.QUIET / subjects.weights[is_new].max(initial=1e-9), 1, p.MOST_BOOST)
         self._boosted = subjects.weights * np.where(is_new, boost, 1)
+        self._boosted *= np.maximum(1, subjects.weights / p.HEAVY) ** p.HEAVY_POWER
         self.weights = np.concatenate([self._boosted[self.listed], scene_weights, step_weights], dtype=np.float32)
         self.stage = self._find_stage()
         self._busiest = self._busiest_states()

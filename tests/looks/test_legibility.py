@@ -3,6 +3,8 @@
 from oriel import Eyes
 from tests.support.browser import chromium
 from tests.support.legibility import legible
+from tests.support.planted.clips import clip
+from tests.support.planted.reading import codes_in
 from tests.support.staged.filming import film_lines, film_toasts
 
 
@@ -28,3 +30,8 @@ def test_lines_that_scrolled_out_of_a_log_are_read(home, tmp_path):
         facts = film_lines(browser, tmp_path / "log.mp4", "log", "1.25x", seed=1, seconds=10)
     assert len(facts) == 6
     assert unread(home, tmp_path / "log.mp4", facts) == []
+
+
+def test_planted_messages_are_read(home):
+    planted = clip("desk with video", seed=1)
+    assert {message["code"] for message in planted.messages} <= codes_in(replayed(home, planted.path))

@@ -257,6 +257,16 @@ def test_the_step_at_which_something_is_chosen_has_a_tile(recorder, eyes):
     assert 3.7 in [tile["at"] for tile in eyes.replay().meta["tiles"]]
 
 
+def test_a_pointer_that_rests_on_the_lines_of_a_page_makes_no_flash(recorder, eyes):
+    def pointed(x, y):
+        return cv2.fillPoly(PAGE.copy(), [np.array([(x, y), (x + 12, y + 12), (x, y + 18)])], (0, 0, 0))
+
+    play(recorder, (0, blank()), (1, PAGE), *((12 + 2 * step, pointed(200, 70 + 23 * step)) for step in range(9)))
+    play(recorder, (30, PAGE), (60, PAGE))
+    assert flashes_in(eyes.replay(seconds=31, at=31)) == []
+    assert "earlier" not in eyes.replay().text
+
+
 def test_other_decks_are_named_with_whether_they_were_active(recorder, eyes):
     for at_s in (0, 3, 6):
         for deck in ("screen", "game", "door"):
