@@ -134,7 +134,7 @@ def _kind(run: Run) -> str:
 
 def _untold(film: Film, measures: Sequence[Measure]) -> list[str]:
     count = len(film.runs) - sum(measure.times for measure in measures)
-    return [f"{count} more changes not told; narrow seconds or box"] if measures and count else []
+    return [f"{count} more not measured; narrow box"] if measures and count else []
 
 
 @dataclass
@@ -293,7 +293,8 @@ class _Strip:
             notes.append(f"sampled: {max(0, shown)} of {len(self.changed)} changed frames; narrow seconds")
         if len(self.runs) < len(film.runs):
             notes.append("small changes have no tiles; give their box")
-        strip = f"changed frames of native:{self.view}, {film.rate}"
+        where = f" of native:{self.view}" if self.view != film.size.box else ""
+        strip = f"changed frames{where}, {film.rate}"
         return replace(
             draft,
             lines=[strip, *draft.lines, *told],
