@@ -12,7 +12,7 @@ from oriel.base.geometry import Box, Size
 from tests.change.test_detector import SIZE, toast
 from tests.support.browser import chromium
 from tests.support.clips import encoded
-from tests.support.helpers import mounted, number_in, numbered, oriel, pixels
+from tests.support.helpers import number_in, numbered, oriel, pixels
 from tests.support.planted.backgrounds import Desk
 from tests.support.staged.animations import film_animation
 
@@ -46,8 +46,8 @@ def test_one_call_times_a_modal_in_chromium_and_finds_its_stall(home, tmp_path):
         frames = list(film_animation(browser, "modal", Size(640, 360), 300, "linear"))
     frames[7:13] = [frames[6]] * 6
     path = encoded(tmp_path / "modal.mp4", [frames[0]] * 12 + frames + [frames[-1]] * 12, LOSSY, 60)
-    with mounted(home, "--allow", tmp_path) as client:
-        answer = client.call("replay", session=str(path), seconds=1)
+    with Eyes(home, allow=[tmp_path]) as eyes:
+        answer = eyes.replay(session=str(path), seconds=1)
     assert "changed over about 300 ms, with one stall of 117 ms at 0.300" in answer.text
     assert "captured at 60 fps" in answer.text
     assert len(answer.meta["tiles"]) >= 13
