@@ -120,6 +120,10 @@ class Pacer:
         self._start_us: int | None = None
         self._tick = 0
 
+    def left_us(self) -> int:
+        """How long it is until the next tick."""
+        return 0 if self._start_us is None else round(self._start_us + self._tick * self._period_us) - steady_us()
+
     def wait(self) -> float:
         """Sleep until the next tick, and return its time in seconds since the first."""
         if self._start_us is None:

@@ -105,12 +105,14 @@ class GlitchFinder:
     def _goes_on(self, one: _Departure, glimpse: Pixels, at_us: int) -> bool:
         """Note how the departure stands in a new frame, and say whether it may still be a glitch."""
         apart = _apart(glimpse, one.before) * one.calm
-        if self._is_undone(one.apart, apart) and self._is_undone(one.first, apart):
+        slight = _mass(apart) < p.SLIGHT_SHARE * _mass(one.apart)
+        if slight and self._is_undone(one.apart, apart) and self._is_undone(one.first, apart):
             one.back_us = one.back_us or at_us
         elif one.back_us is not None:
             # Lines that look alike pass through their old places as they scroll. A flicker only repeats itself.
-            slight = _mass(apart) < p.SLIGHT_SHARE * _mass(one.apart)
             return slight or self._is_undone(one.apart, _apart(glimpse, one.shown) * one.calm)
+        elif _mass(apart) > p.OUTGROWN * _mass(one.apart):  # That is a departure of its own.
+            return False
         elif _mass(apart) > (1 + p.LEFT_SHARE) * _mass(one.apart):
             one.shown_us, one.shown, one.apart = at_us, glimpse, apart
         return True
@@ -132,8 +134,7 @@ class GlitchFinder:
         largest = self._largest(one.apart)
         assert largest
         count = cv2.countNonZero(one.apart[largest.slices])
-        busy = np.count_nonzero(~one.calm[_around(largest, one.apart).slices])
-        if busy > p.BUSY_SHARE * count and count < p.WIDE_GLITCH * one.apart.size:
+        if not _stands_out(one, largest):
             return None
         # Small changes elsewhere, such as a letter typed meanwhile, are no part of it.
         groups = clusters(one.apart > 0, p.GLITCH_REACH)
@@ -185,6 +186,20 @@ class GlitchFilter(Generic[T]):
         ready = [held for held in self._held if held[1] < until_us]
         del self._held[: len(ready)]
         return [*glitches, *ready]
+
+
+def _stands_out(one: _Departure, cells: Box) -> bool:
+    """Whether it is more than a highlight under a passing pointer, or the fringe of something in motion."""
+    apart = one.apart[cells.slices]
+    count = cv2.countNonZero(apart)
+    if count >= max(p.WIDE_GLITCH * one.apart.size, p.VEILED_SHARE * np.count_nonzero(one.calm)):
+        return True
+    clear = apart > p.CLEAR_STEP
+    if np.count_nonzero(~one.calm[_around(cells, one.apart).slices]) > p.BUSY_SHARE * count:
+        # What moves also crosses blank places, so only still detail that went and came back counts.
+        clear &= _apart(one.before, np.roll(one.before, 1, axis=1))[cells.slices] > p.CLEAR_STEP
+        return bool(np.count_nonzero(clear) >= p.CLEAR_GLITCH and count >= p.WIDE_GLITCH * one.apart.size)
+    return bool(np.count_nonzero(clear) >= p.GLITCH_CELLS or count >= p.WIDE_GLITCH * one.apart.size)
 
 
 def _apart(one: Pixels, other: Pixels) -> Pixels:

@@ -211,11 +211,13 @@ GLITCH_REACH = Size(5, 4)  # Cells. Joins the parts of a table or of a page.
 GLITCH_CELLS, GLITCH_SIDE = 8, 80  # Fewer cells, or no side of this many pixels, is a pointer, a caret or a spinner.
 CLEAR_GLITCH = 20  # Cells, for a weight of 1.
 LEFT_SHARE = 0.2  # Of the difference. So much may remain: a page often comes back with a word changed.
-SLIGHT_SHARE = 0.5  # Of the difference. Less than this, just after it is back, is something else beginning.
-BUSY_SHARE = 0.5  # With this many moving cells beside it for each of its own, it is part of that motion,
-WIDE_GLITCH = 0.1  # unless it has this share of the frame.
-MOST_DEPARTURES = 3
-REPEATS, REPEATS_US = 2, to_us(2.5)  # After so many in one place in this time, it is a strobe or an animation.
+SLIGHT_SHARE = 0.5  # And so much in the whole frame, where something else may be beginning.
+CLEAR_STEP = 28  # Levels. A fainter cell may be a highlight under the pointer.
+BUSY_SHARE = 0.5  # With this many moving cells beside it for each of its own, it may be part of that motion.
+WIDE_GLITCH, VEILED_SHARE = 0.1, 0.5  # Of the frame, and of its still cells. With both, even a faint one counts.
+MOST_DEPARTURES = 3  # That are followed at once.
+OUTGROWN = 4  # Times the difference, from one frame to a later one.
+REPEATS, REPEATS_US = 3, to_us(3)  # After so many in one place in this time, it is a strobe or an animation.
 
 # Frame by frame: steps.py, runs.py and shift.py
 SHORT_WINDOW_US = to_us(2.5)

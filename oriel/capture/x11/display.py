@@ -1,6 +1,7 @@
 """A connection to the X server, and what it says about monitors and properties."""
 
 import os
+import select
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -116,6 +117,12 @@ class Display:
     def events(self) -> list[Any]:
         """The events that have arrived, which include all from before the last reply."""
         return list(iter(self.connection.poll_for_event, None))
+
+    def wait(self, longest_us: int) -> bool:
+        """Sleep until the server sends something, and say whether it has."""
+        poll = select.poll()
+        poll.register(self.connection.get_file_descriptor(), select.POLLIN)
+        return bool(poll.poll(longest_us / 1000))
 
     @contextmanager
     def failures_named(self) -> Iterator[None]:

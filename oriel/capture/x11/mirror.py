@@ -73,7 +73,7 @@ class Mirror:
         if not self.polling:
             self._fixes.CreateRegion(self._region, 0, [])
             self._damage.Create(self._report, drawable, damage.ReportLevel.NonEmpty)
-        self._drawn_on = False
+        self.drawn_on = False
         self._owed = self._whole
         self._audit_due_us = steady_us() + _AUDIT_EVERY_US
 
@@ -82,7 +82,7 @@ class Mirror:
         return self._image.pixels
 
     def notice(self, event: Any) -> None:
-        self._drawn_on |= isinstance(event, damage.NotifyEvent)
+        self.drawn_on |= isinstance(event, damage.NotifyEvent)
 
     def refresh(self) -> Box:
         """Bring the pixels up to date, and return the box that was reported drawn on."""
@@ -91,18 +91,24 @@ class Mirror:
         if self.polling:
             stale = self._whole
         else:
-            stale = joined(self._owed, self._take_damage()) if self._drawn_on else self._owed
+            stale = joined(self._owed, self._take_damage()) if self.drawn_on else self._owed
         self._owed = NO_DAMAGE
         if stale.area:
             self._image.fetch(stale.y0, stale.y1)
         return stale
 
+    def peek(self) -> Box:
+        """What was drawn on since this was last asked. The next refresh fetches it."""
+        drawn = self._take_damage()
+        self._owed = joined(self._owed, drawn)
+        return drawn
+
     def widened(self, stale: Box) -> Box:
         """What a refresh may have changed. It fetches whole rows, so drawing that went on meanwhile can be in them."""
-        return stale._replace(x0=0, x1=self._whole.x1) if self._drawn_on else stale
+        return stale._replace(x0=0, x1=self._whole.x1) if self.drawn_on else stale
 
     def _take_damage(self) -> Box:
-        self._drawn_on = False
+        self.drawn_on = False
         self._damage.Subtract(self._report, 0, self._region)
         self._fixes.RegionExtents(self._region, self._region)
         drawn = self._fixes.FetchRegion(self._region).reply().extents
@@ -113,7 +119,7 @@ class Mirror:
         """Fetch everything, and see whether it differs anywhere that was not reported."""
         self._audit_due_us = steady_us() + _AUDIT_EVERY_US
         self._audited.fetch(0, self._whole.y1)
-        self._owed = joined(self._owed, self._take_damage())
+        self.peek()
         x0, y0, x1, y1 = self._owed
         around = (np.s_[:y0], np.s_[y1:], np.s_[y0:y1, :x0], np.s_[y0:y1, x1:])
         known, actual = (image.pixels.view(np.uint32) for image in (self._image, self._audited))

@@ -9,8 +9,9 @@ from xcffib import randr, xproto
 from oriel.base.clock import steady_us
 from oriel.base.geometry import Box, Size
 from oriel.capture.desktop import RecentWindows, WindowChoice, choose_monitor, hidden_window, outside
-from oriel.capture.source import DesktopReading, Grab, Listed, Pacer, SourceUnavailable, Window, joined
+from oriel.capture.source import DesktopReading, Grab, Listed, SourceUnavailable, Window, joined
 from oriel.capture.x11.backing import Backing
+from oriel.capture.x11.bursts import BurstPacer
 from oriel.capture.x11.display import Display
 from oriel.capture.x11.incognito import IncognitoMarker
 from oriel.capture.x11.mirror import Mirror
@@ -25,7 +26,6 @@ class X11Screen:
 
     def __init__(self, number: int, fps: float) -> None:
         self._number = number
-        self._pacer = Pacer(fps)
         self._display = display = Display()
         with ExitStack() as undo, display.failures_named():
             undo.callback(display.close)
@@ -37,12 +37,13 @@ class X11Screen:
             self._mirror = Mirror(display, display.root, self._area)
             self._recent = RecentWindows(self._area)
             self._pointer = Pointer(display)
+            self._pacer = BurstPacer(fps, display, self._mirror, self._catch_up)
             undo.pop_all()
 
     def read(self) -> Grab:
-        self._pacer.wait()
-        began_us = steady_us()
         with self._display.failures_named():
+            self._pacer.wait()
+            began_us = steady_us()
             # First, so that any private window that they are on is known by the end.
             clicks, pointer = self._pointer.clicks(), self._pointer.place()
             self._catch_up()
@@ -50,6 +51,7 @@ class X11Screen:
             if self._marker.examine():
                 self._catch_up()
             windows, active = self._tracker.stacked(), self._tracker.active
+        self._pacer.note(drawn, began_us)
         damage = joined(drawn, self._recent.settle(began_us))
         desktop = DesktopReading(self._area, windows, active, self._marker.unexamined(), pointer, clicks)
         return Grab(self._mirror.pixels, None if self._mirror.polling else damage, desktop=desktop)
@@ -97,7 +99,6 @@ class X11Window:
 
     def __init__(self, title: str, fps: float, choice: WindowChoice) -> None:
         self._title = title
-        self._pacer = Pacer(fps)
         self._display = display = Display()
         with ExitStack() as undo, display.failures_named():
             undo.callback(display.close)
@@ -115,12 +116,13 @@ class X11Window:
             self._recent.see(covers)  # It may have redrawn only a part so far.
             self._place = self._area
             self._pointer = Pointer(display)
+            self._pacer = BurstPacer(fps, display, self._mirror, self._catch_up)
             undo.pop_all()
 
     def read(self) -> Grab:
-        self._pacer.wait()
-        began_us = steady_us()
         with self._display.failures_named():
+            self._pacer.wait()
+            began_us = steady_us()
             clicks = outside(self._pointer.clicks(), self._tracker.boxes_above(self._lineage[-1]))
             pointer = self._pointer.place()
             self._catch_up()
@@ -128,6 +130,7 @@ class X11Window:
             self._catch_up()
             if self._marker.examine():
                 self._catch_up()
+        self._pacer.note(drawn, began_us)
         damage = joined(self._mirror.widened(drawn), self._recent.settle(began_us))
         own = [each.window for each in self._tracker.stacked() if each.window.id == self._id]
         windows = [Listed(replace(window, box=self._place), ordinary=True) for window in own]

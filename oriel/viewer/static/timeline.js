@@ -1,7 +1,7 @@
 import { fill, h, percent } from "./dom.js";
 import { stamp } from "./format.js";
 
-const LANES = ["scene", "motion", "local", "flash", "looks"];
+const LANES = ["scene", "motion", "local", "flash", "glitch", "looks"];
 const TICK_SECONDS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400];
 const TICK_PX = 90;
 

@@ -15,11 +15,19 @@ from tests.support.staged.filming import HERE, LIBRARIES, Screen, install_librar
 
 FPS = 60
 KINDS = ("unstyled", "shift", "nudge", "blank", "theme", "overlay")
+# Other designs for the same page.
+DESIGNS = {
+    "plain": "",
+    "journal": """body { font: 19px/1.7 serif; background: linear-gradient(90deg, #c964, #69c4) fixed }
+        main { margin: auto; max-width: 760px !important } td { background: none !important }""",
+    "console": """body { font: 12px monospace } aside { background: #345; color: #dde; height: 100vh }
+        main { max-width: none !important } td { border: 1px solid #8886 } p { color: #888 }""",
+}
 SCROLL_FRAMES, POINTER_FRAMES, SPINNER_FRAMES = 18, 15, 24
 
 
 def film_glitches(
-    browser: Browser, path: Path, screen: Screen, seed: int, seconds: int = 12, kinds: tuple[str, ...] = KINDS
+    browser: Browser, path: Path, screen: Screen, seed: int, design="plain", seconds=9, kinds=KINDS
 ) -> list[dict]:
     """Each glitch has its `kind`, its first `frame`, how many `frames` it lasts, and if the page is `scrolling`."""
     rng, count = Random(seed), seconds * FPS
@@ -32,7 +40,7 @@ def film_glitches(
             step |= {"glitch": kind, "way": way}
         scrolling = plan[first - 1]["top"] != plan[first + frames]["top"]
         glitches.append({"kind": kind, "frame": first, "frames": frames, "scrolling": scrolling})
-    _encode(path, _pictures(browser, scene, plan, screen))
+    _encode(path, _pictures(browser, scene, DESIGNS[design], plan, screen))
     return glitches
 
 
@@ -62,7 +70,7 @@ def _eased(count: int, start: int, frames: int) -> np.ndarray:
     return (1 - np.cos(np.pi * np.clip((np.arange(count) - start) / frames, 0, 1))) / 2
 
 
-def _pictures(browser: Browser, scene: dict, plan: list[dict], screen: Screen) -> Iterator[np.ndarray]:
+def _pictures(browser: Browser, scene: dict, design: str, plan: list[dict], screen: Screen) -> Iterator[np.ndarray]:
     install_libraries()
     size = {"width": screen.width, "height": screen.height}
     with browser.new_context(viewport=size, device_scale_factor=screen.scale, offline=True) as context:
@@ -70,7 +78,7 @@ def _pictures(browser: Browser, scene: dict, plan: list[dict], screen: Screen) -
         page.clock.install(time=0)
         page.goto((HERE / "page.html").as_uri())
         page.add_style_tag(path=HERE / "node_modules" / LIBRARIES["bootstrap"][0])
-        page.add_style_tag(content="* { transition: none !important }")
+        page.add_style_tag(content="* { transition: none !important }" + design)
         page.add_script_tag(path=HERE / "glitches.js")
         page.clock.pause_at(36000)
         devtools = context.new_cdp_session(page)
