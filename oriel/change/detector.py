@@ -47,6 +47,7 @@ class ChangeDetector:
     def add_glitch(self, glitch: Moment) -> Detections:
         """Report a glitch, in place of the scene or flash that any of its frames has begun."""
         self._collector.add(glitch)
+        self._examine(self._sampler.take())  # It may be the frame that is back.
         if self._run:
             self._run.take_back(glitch)
         return self._collector.hand_over()

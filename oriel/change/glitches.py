@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import dataclass
 from functools import reduce
 from math import inf, sqrt
-from typing import Generic, TypeVar, cast
+from typing import Any, Generic, TypeVar, cast
 
 import cv2
 import numpy as np
@@ -19,13 +19,12 @@ from oriel.picture.planes import Pixels
 T = TypeVar("T")
 
 
-def glimpse_of(luma: Pixels) -> Pixels:
-    """About 65,000 of a plane's pixels, whatever its size."""
+def glimpse_of(luma: NDArray[Any]) -> Pixels:
+    """About 65,000 of the pixels of an 8-bit or 10-bit plane, whatever its size."""
     pitch = max(2, round(sqrt(luma.size) / p.GLIMPSE_ROWS))
     rows = luma[::pitch]
-    return cast(
-        Pixels, cv2.resize(rows, (max(1, 2 * luma.shape[1] // pitch), len(rows)), interpolation=cv2.INTER_NEAREST)
-    )
+    some = cv2.resize(rows, (max(1, 2 * luma.shape[1] // pitch), len(rows)), interpolation=cv2.INTER_NEAREST)
+    return cast(Pixels, some if some.itemsize == 1 else cv2.convertScaleAbs(some, alpha=1 / 4))
 
 
 @dataclass
@@ -44,6 +43,8 @@ class _Departure:
     apart: Pixels
     """The same in the clearest frame, which is `shown`."""
     back_us: int | None = None
+    exactly: bool = False
+    """Whether it came back with nothing changed."""
 
     @property
     def due_us(self) -> int:
@@ -107,10 +108,11 @@ class GlitchFinder:
         apart = _apart(glimpse, one.before) * one.calm
         slight = _mass(apart) < p.SLIGHT_SHARE * _mass(one.apart)
         if slight and self._is_undone(one.apart, apart) and self._is_undone(one.first, apart):
-            one.back_us = one.back_us or at_us
+            if one.back_us is None:
+                one.back_us, one.exactly = at_us, _mass(apart) <= p.EXACT_SHARE * _mass(one.apart)
         elif one.back_us is not None:
             # Lines that look alike pass through their old places as they scroll. A flicker only repeats itself.
-            return slight or self._is_undone(one.apart, _apart(glimpse, one.shown) * one.calm)
+            return slight or (one.exactly and self._is_undone(one.apart, _apart(glimpse, one.shown) * one.calm))
         elif _mass(apart) > p.OUTGROWN * _mass(one.apart):  # That is a departure of its own.
             return False
         elif _mass(apart) > (1 + p.LEFT_SHARE) * _mass(one.apart):

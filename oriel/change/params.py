@@ -211,6 +211,7 @@ GLITCH_REACH = Size(5, 4)  # Cells. Joins the parts of a table or of a page.
 GLITCH_CELLS, GLITCH_SIDE = 8, 80  # Fewer cells, or no side of this many pixels, is a pointer, a caret or a spinner.
 CLEAR_GLITCH = 20  # Cells, for a weight of 1.
 LEFT_SHARE = 0.2  # Of the difference. So much may remain: a page often comes back with a word changed.
+EXACT_SHARE = 0.02  # Only so much, if it is to flicker again at once.
 SLIGHT_SHARE = 0.5  # And so much in the whole frame, where something else may be beginning.
 CLEAR_STEP = 28  # Levels. A fainter cell may be a highlight under the pointer.
 BUSY_SHARE = 0.5  # With this many moving cells beside it for each of its own, it may be part of that motion.

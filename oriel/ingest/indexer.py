@@ -4,7 +4,7 @@ Nothing else drives a `ChangeDetector` or writes detections, so all of those fin
 """
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -63,11 +63,12 @@ class Indexer:
         else:
             self._detect(self._filter.see(picture, glimpse, picture.size, at_us))
 
-    def see_decoded(self, frames: Iterable[Timed], codec: Codec) -> Iterator[None]:
-        """Take all of a file's frames, yielding now and then. Only those that are sampled are made into pictures."""
+    def see_decoded(self, frames: Iterable[Timed], codec: Codec) -> Iterator[int]:
+        """Take all of a file's frames, yielding the time reached. Only those that are sampled become pictures."""
         for found in _ahead(_sampled(_without_glitches(frames, codec), codec)):
             self._detect([found])
-            yield
+            if not isinstance(found, Moment):
+                yield found.began_us if isinstance(found, Moment) else found[1]
 
     def see_chart(self, picture: Picture, at_us: int) -> None:
         """Take a frame that is only a chart of its payload, with no moments to find or text to read."""
@@ -112,15 +113,21 @@ def pending_spans(store: Store, deck: Deck, start_us: int, end_us: int) -> list[
     ]
 
 
-def detect_window(store: Store, deck: Deck, start_us: int, end_us: int) -> None:
-    """Run detection on a window, where that has not been done yet."""
+def detect_window(
+    store: Store, deck: Deck, start_us: int, end_us: int, progress: Callable[[float], object] = float
+) -> None:
+    """Run detection on a window, where that has not been done yet. `progress` is told the share of it reached."""
+
+    def reached(at_us: int) -> None:
+        progress(min(1, max(0, at_us - start_us) / max(1, end_us - start_us)))
+
     with locks.hold(store.detection_lock(deck.session)):
         for span in pending_spans(store, deck, start_us, end_us):
-            _detect_span(store, replace(deck, horizon_us=0), span)
+            _detect_span(store, replace(deck, horizon_us=0), span, reached)
             moments.mark_detected(store, span.table, deck.id, span.start_us, span.end_us)
 
 
-def _detect_span(store: Store, deck: Deck, span: Span) -> None:
+def _detect_span(store: Store, deck: Deck, span: Span, reached: Callable[[int], None]) -> None:
     moments.discard_unfinished(store, span.table, deck.id, span.start_us, span.end_us)
     for first, start_us, end_us in _by_segment(store, deck, span):
         until_us = min(end_us + MARGIN_US, first.segment_end_us)
@@ -129,7 +136,8 @@ def _detect_span(store: Store, deck: Deck, span: Span) -> None:
         frames = decoder.frames(first, partial(packets_from, store, first), reach=max(times) - first.number + 24)
         timed = ((frame, times[frame.pts]) for frame in frames if frame.pts in times)
         indexer = Indexer(store, deck.id, exact=False, only=Span(span.table, start_us, end_us))
-        deque(indexer.see_decoded(timed, Codec.from_json(first.codec)), maxlen=0)
+        for at_us in indexer.see_decoded(timed, Codec.from_json(first.codec)):
+            reached(at_us)
         indexer.finish(until_us)
         if decoder.damaged:
             note_damage(store, first)

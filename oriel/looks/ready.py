@@ -75,7 +75,7 @@ def detect_moments(call: Call, deck: Deck, start_us: int, end_us: int) -> None:
     if is_wide(store, deck, start_us, end_us):
         _in_time(call, "Sampling the video", window, partial(sample_window, store, deck, start_us, end_us))
     elif pending_spans(store, deck, start_us, end_us):
-        _in_time(call, "Examining the video", window, lambda _: detect_window(store, deck, start_us, end_us))
+        _in_time(call, "Examining the video", window, partial(detect_window, store, deck, start_us, end_us))
 
 
 def take_sound(call: Call, deck: Deck) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 from av.filter import Graph
 from av.sidedata.sidedata import SideDataContainer, Type
 from av.video.reformatter import ColorRange
+from numpy.typing import NDArray
 
 from oriel.base.geometry import Size
 from oriel.picture.hdr import HDR_TRANSFERS, tone_mapped
@@ -63,15 +64,14 @@ def picture_of(
     return _each_plane(picture, turn.apply) if any(turn) else picture
 
 
-def rough_luma(frame: av.VideoFrame) -> Pixels:
-    """Enough to tell where a frame has changed: its brightness as stored, at the least cost."""
+def rough_luma(frame: av.VideoFrame) -> NDArray[np.uint8] | NDArray[np.uint16]:
+    """Enough to tell where a frame has changed: its brightness as stored, in 8 or 10 bits, at the least cost."""
     layout = frame.format
     if layout.name.startswith(("yuv4", "yuvj4", "nv")) and layout.components[0].bits == 8:
         return plane_pixels(frame, 0)
     if layout.name in ("yuv420p10le", "yuv422p10le", "yuv444p10le"):
         plane = frame.planes[0]
-        rows = np.ndarray((plane.height, plane.width), np.uint16, memoryview(plane), strides=(plane.line_size, 2))
-        return cast(Pixels, cv2.convertScaleAbs(rows[::4], alpha=1 / 4))
+        return np.ndarray((plane.height, plane.width), np.uint16, memoryview(plane), strides=(plane.line_size, 2))
     return _stored(frame).y
 
 

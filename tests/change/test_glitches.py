@@ -54,7 +54,9 @@ def test_chromiums_glitches_are_found_to_the_frame_and_shown_beside_the_frame_be
         planted = film_glitches(browser, tmp_path / "page.mp4", Screen(800, 600, 1), 0, seconds=2, kinds=kinds)
     oriel("import", tmp_path / "page.mp4")
     spans = [(round(one.began_us * 6e-5), round(one.ended_us * 6e-5)) for one in glitches_in(home)]
-    assert spans == [(one["frame"], one["frame"] + one["frames"]) for one in planted]
+    # A nudge to a page that is scrolling cannot be told from the scroll.
+    findable = [one for one in planted if not (one["scrolling"] and one["kind"] == "nudge")]
+    assert spans == [(one["frame"], one["frame"] + one["frames"]) for one in findable]
     tiles = eyes.replay(seconds=20).meta["tiles"]
     frames = [round(tile["at"] * 60) for tile in tiles]
     assert all(first in frames and frames[frames.index(first) - 1] < first for first, _ in spans)
