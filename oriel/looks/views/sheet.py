@@ -13,6 +13,7 @@ from oriel.budget.pricing import SMALLEST_LONG_SIDE
 from oriel.change.moment import Moment
 from oriel.change.outline import Outline
 from oriel.change.select import Choice, Pick, choose, place
+from oriel.change.shift import shift_between
 from oriel.change.states import LINE, State
 from oriel.change.story import Story
 from oriel.change.telling import kinds_of, left_out, trace
@@ -105,7 +106,8 @@ def _sheet(call: Call, span: ReplayRange, story: Story, choice: Choice) -> tuple
         at_us, frame_size = max(frame.at_us, int(story.timeline.edges_us[0])), story.timeline.sizes[pick.state]
         words = f"{kind} {place_name(about, frame_size)}" if about != frame_size.box else kind
         if pick.glitch and pick.is_glitch:
-            words += f" for {_length(pick.glitch)}; t{number - 1} is the frame before"
+            moved = _move_words(call, frames[-1], frame, pick.glitch)
+            words += f" for {_length(pick.glitch)}{moved}; t{number - 1} is the frame before"
         shown = ShownFrame(span.deck.name, frame.at_us, frame.source, frame_size, one.view, about, one.place)
         entries.append(ReplayEntry(at_us, kind, words, one.view, shown, quotes=pick.is_glitch))
         clicks = [click for click in story.clicks_on(pick.state) if one.view.holds(click.point) and not pick.glitch]
@@ -130,6 +132,12 @@ def _caption(choice: Choice, pick: Pick, at_us: int, clicks: Sequence[Click]) ->
     frames = (f"part of t{number}" for number, frame in enumerate(choice.picks, 1) if _is_part_of(pick, frame))
     caption = next(frames, f"{stamp(at_us)}s")
     return f"{caption}, {clicks[-1].button} click".replace("left ", "") if clicks else caption
+
+
+def _move_words(call: Call, before: Frame, during: Frame, glitch: Moment) -> str:
+    """A nudge cannot be seen on a small tile."""
+    shift = shift_between(call.footage.picture(before), call.footage.picture(during), glitch.box)
+    return f", {shift.words}" if shift else ""
 
 
 def _length(glitch: Moment) -> str:
