@@ -179,7 +179,7 @@ LEAST_GAIN, AREA_WORTH = 0.8, 4e-6  # A tile has to add this much, and this for 
 TOKEN_WORTH = 0.006  # and a larger sheet this for each token.
 MOST_TRIES, MOST_ZOOM = 40, 2.5
 PAIR, PAIR_SCALE = 30, 0.4  # The weight of a glitch's two tiles, at this scale or more.
-MOST_PAIRS, PAIR_MARGIN = 4, 32
+MOST_PAIRS, PAIR_MARGIN = 6, 32
 HELD_LINE, OFF_CENTRE = 0.1, 4  # In sliding a crop, beside 1 for a cut line: a whole one, and moving by its own size.
 FADED_LETTERS = 2  # In line heights.
 

@@ -13,7 +13,7 @@ from oriel.capture.x11.display import Display
 from oriel.capture.x11.mirror import Mirror
 
 LARGE_AREA = 4000  # Less is a typed letter, a caret or a spinner, which can wait for the tick.
-FRAME_US = SECOND_US // 60
+FRAME_US = round(SECOND_US / 60)
 PAINT_US = to_us(0.004)  # A program may clear and redraw in several requests.
 BURST_US = to_us(0.25)
 FREE_FRAMES = 2  # Each burst has these. Longer ones share an allowance, or every scroll would cost double.

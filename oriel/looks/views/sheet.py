@@ -98,7 +98,7 @@ def _first_footage_us(call: Call, span: ReplayRange) -> int:
 
 def _sheet(call: Call, span: ReplayRange, story: Story, choice: Choice) -> tuple[Listing, LazyImage]:
     placed, size = place(story, choice, call.pricing.image_tokens)
-    entries, tiles, frames, ringed = [], [], [], set()
+    entries, tiles, frames, ringed = [], [], list[Frame](), set()
     for number, (pick, one, (kind, about)) in enumerate(
         zip(choice.picks, placed, kinds_of(story, choice), strict=True), 1
     ):
