@@ -8,7 +8,7 @@ from importlib import import_module
 # `soak` takes an hour, and runs only when it is named.
 BENCHMARKS = (
     "live motion scale spans wide imports planted stories "
-    "messages reading credentials world people turns until accuracy faults"
+    "messages glitches reading credentials world people turns until accuracy faults"
 )
 
 print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")

@@ -19,7 +19,8 @@ from tests.support.rigs import xvfb
 from tests.support.staged.filming import SCREENS, Screen
 from tests.support.staged.glitches import DESIGNS, FPS, KINDS, film_glitches
 
-FILMED = [Screen(1280, 720, 1), SCREENS["1x"], Screen(1280, 720, 1), SCREENS["2x"], SCREENS["phone"]]
+SMALL = Screen(1280, 720, 1)  # Filming larger screens is slow.
+FILMED = [SMALL, SCREENS["1x"], SMALL, SCREENS["2x"], *[SMALL] * 11]
 FIRST_SEED, FLICKERS = 100, 30
 
 
@@ -36,7 +37,7 @@ def in_files(folder, clips=12):
     with chromium() as browser:
         for number in range(clips + len(designs)):
             path, home = folder / f"{number}.mp4", folder / f"{number}"
-            screen, design = FILMED[number % len(FILMED)], designs[number % len(designs)]
+            screen, design = FILMED[number], designs[number % len(designs)]
             planted = film_glitches(
                 browser, path, screen, FIRST_SEED + number, design, kinds=KINDS if number < clips else ()
             )

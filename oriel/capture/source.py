@@ -120,6 +120,10 @@ class Pacer:
         self._start_us: int | None = None
         self._tick = 0
 
+    def restart(self) -> None:
+        """Count this moment as the first tick."""
+        self._start_us, self._tick = steady_us(), 1
+
     def left_us(self) -> int:
         """How long it is until the next tick."""
         return 0 if self._start_us is None else round(self._start_us + self._tick * self._period_us) - steady_us()

@@ -13,7 +13,7 @@ from oriel.change.glitches import GlitchFinder, glimpse_of
 from tests.support.browser import chromium
 from tests.support.clips import H264, copied, encoded
 from tests.support.glitches import glitches_in, moments_in
-from tests.support.helpers import oriel
+from tests.support.helpers import oriel, pixels
 from tests.support.staged.filming import Screen
 from tests.support.staged.glitches import film_glitches
 
@@ -120,3 +120,14 @@ CLEAN = {
 @pytest.mark.parametrize("name", CLEAN)
 def test_what_stays_or_only_moves_on_is_no_glitch(name):
     assert found_in(map(CLEAN[name], range(40))) == []
+
+
+def test_look_and_watch_tell_of_a_glitch(recorder, eyes):
+    recorder.push("screen", PAGE, at=0)
+    seen = eyes.look().meta["look_id"]
+    for at, frame in ((2, 255 - PAGE), (2.033, PAGE), (3, PAGE)):
+        recorder.push("screen", frame, at=at)
+    answer = eyes.look(since=seen)
+    assert "came and went at 2.000" in answer.text
+    assert pixels(eyes.crop(ref=f"{answer.meta['look_id']}t1")).mean() < 100
+    assert "2.000 glitch for 33 ms" in eyes.watch().text

@@ -33,7 +33,9 @@ class BurstPacer:
 
     def wait(self) -> None:
         """Sleep until the next read is due."""
-        if self._period_us <= FRAME_US or self._mirror.polling or not self._painted_early():
+        if self._period_us > FRAME_US and not self._mirror.polling and self._painted_early():
+            self._pacer.restart()  # So it takes the place of a tick.
+        else:
             self._pacer.wait()
 
     def note(self, drawn: Box, read_us: int) -> None:
