@@ -66,6 +66,7 @@ def _await(name, font, seconds, rate, failing=False, absent_seconds=0, until="fi
     late, tokens = answered - max(asked, printed), answer.meta["cost"]["total_tokens"]
     right = re.search("quiet since" if "quiet" in until else "FAILED" if failing else "Build finished", answer.text)
     met = bool(right) and tokens <= 300 and (bool(absent_seconds) or late <= allowed_seconds)
-    row(name, f"{late:.2f} s later", f"{tokens}, {cpu:.0f}%", target=f"{allowed_seconds} s, 300", met=met)
+    target = "300" if absent_seconds else f"{allowed_seconds} s, 300"
+    row(name, f"{late:.2f} s later", f"{tokens}, {cpu:.0f}%", target=target, met=met)
     if not right or answer.meta["notes"]:
         print(answer.text)

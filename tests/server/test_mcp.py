@@ -95,7 +95,7 @@ def test_bad_calls_are_explained_and_the_server_lives_on(home, recorder):
         mangled = {"Deck": "SCREEN", "since": 0, "wait": "", "box": None, "mode": "Picture", "budget": "1600"}
         mangled["wait_for_previous"] = True
         assert number_in(mount.call("look", **mangled)) == 5
-        assert mount.call("replay", seconds="20s", at="", session="0", box=[]).jpeg
+        assert mount.call("replay", seconds="20s", at="", session="0", box=[]).meta["tiles"]
 
 
 def test_every_answer_can_be_audited_through_each_interface(home, recorder, eyes, tmp_path):
