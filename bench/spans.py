@@ -18,8 +18,8 @@ from tests.support.planted.backgrounds import Desk, World
 from tests.support.planted.clips import encode
 
 DAY, RECORDED, ROUNDS = 8 * 3600, 120, 20
-FILES = ((600, 1), (600, 2), (600, 3), (3600, 4), (3600, 5))  # Seconds, and a seed.
-SCENES, SHORTEST, TOASTS, FPS = 12, 12, 8, 2
+FILES = ((600, 10, 1), (600, 10, 2), (600, 10, 3), (3600, 2, 4), (3600, 2, 5))  # Seconds, frames a second, a seed.
+SCENES, SHORTEST, TOASTS = 12, 12, 8
 TIMES = {  # The tables that a replay reads, with their times.
     "changes": ("at_us",),
     "states": ("at_us",),
@@ -33,8 +33,8 @@ def run():
     measure.heading("of 20 s")
     with tempfile.TemporaryDirectory() as name:
         day(Path(name))
-        for seconds, seed in FILES:
-            imported(Path(name), seconds, seed)
+        for file in FILES:
+            imported(Path(name), *file)
         if media := os.environ.get("ORIEL_TEST_MEDIA"):
             for seconds in (600, 3600):
                 camera(Path(name), Path(media, "people_room_one_at_a_time.mp4"), seconds)
@@ -73,7 +73,7 @@ def _repeat(home, count):
             index.executemany(sql, [(number,) for number in range(1, count)])
 
 
-def imported(folder, seconds, seed):
+def imported(folder, seconds, fps, seed):
     """Pages of text with a clock and a pointer, and among them two scenes in steady motion."""
     rng, home, path = random.Random(seed), folder / f"import{seed}", folder / f"{seed}.mp4"
     lengths = [rng.uniform(1, 8) for _ in range(SCENES - 1)]
@@ -94,7 +94,7 @@ def imported(folder, seconds, seed):
                 toast(frame, f"Upload failed with code {start_s}", x, y)
         return frame
 
-    encode(path, (draw(number / FPS) for number in range(seconds * FPS)), FPS)
+    encode(path, (draw(number / fps) for number in range(seconds * fps)), fps)
     oriel("import", path, "--home", home, timeout=1800)
     with Eyes(home) as eyes:
         first = eyes.replay()
