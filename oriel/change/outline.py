@@ -1,6 +1,6 @@
 """The story of a span too long to read whole, from a few dozen samples of it: thumbnails and moments, but no lines."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -26,6 +26,7 @@ class Stop(NamedTuple):
     thumbnail: bytes
     scene: range
     """The times of its scene, as far as that lies in the span."""
+    is_still: bool
 
 
 @dataclass(frozen=True)
@@ -46,17 +47,15 @@ class Outline(Story):
     def __init__(self, stops: Sequence[Stop], moments: Sequence[Moment], region: Box | None, events: int) -> None:
         self._events, self._stops = events, stops
         self._flashes = {one.shown_us for one in moments if one.kind == "flash"}
-        firsts = list({stop.scene: stop for stop in reversed(stops)}.values())[::-1]
+        chapters = dict(_chapters(stops))
         scenes = [
-            Moment(0, "scene", stop.at_us, None, stop.at_us, stop.frame_size.box, stop.frame_size, 1) for stop in firsts
+            Moment(0, "scene", one.at_us, None, one.at_us, one.frame_size.box, one.frame_size, 1) for one in chapters
         ]
         super().__init__(_timeline(stops), [*scenes, *map(_as_sampled, moments)], region)
-        listed, steps = len(self.listed), len(self.listed) + len(firsts)
-        stays = np.minimum(1, np.array([len(stop.scene) for stop in firsts]) / p.FULL_SCENE_US) ** 2
-        # With more scenes than tiles, what counts is that the tiles differ and are spread.
-        self.weights[listed:steps] = p.LONG_SCENE * stays * min(1, MAX_TILES / max(1, stays.sum())) ** 4
-        spare = MAX_TILES - round(stays.sum())  # A glitch takes two tiles, but never a scene's.
-        self.glitches = self.glitches[: spare // 2 if spare >= 0 else 1]
+        listed, steps = len(self.listed), len(self.listed) + len(chapters)
+        self.weights[listed:steps] = [*chapters.values()]
+        spare = MAX_TILES - sum(weight >= p.LONG_SCENE for weight in chapters.values())
+        self.glitches = self.glitches[: spare // 2]  # One takes two tiles, but never a scene's.
         for weights, most in ((self.weights[:listed], p.LONG_MESSAGES), (self.weights[steps:], p.LONG_STEPS)):
             weights *= most / max(most, weights.sum())
 
@@ -65,6 +64,27 @@ class Outline(Story):
         scenes = {stop.scene for stop in shown if len(stop.scene) >= p.BRIEF_SCENE_US}
         flashes, glitches = self._flashes & {stop.at_us for stop in shown}, sum(one.is_glitch for one in choice.picks)
         return max(0, self._events - len(scenes) - len(flashes) - glitches)
+
+
+def _chapters(stops: Sequence[Stop]) -> Iterator[tuple[Stop, float]]:
+    """The first stop of each stretch that should have a frame, and its weight.
+
+    Those are the scenes, or with more scenes than tiles, even parts of the span. A scene that is not known to be still
+    is parted too, more lightly, so that zooming in on a tile always narrows the span.
+    """
+    start_us, length_us = stops[0].at_us, stops[-1].at_us + 1 - stops[0].at_us
+    is_crowded = len({stop.scene for stop in stops if len(stop.scene) >= p.FULL_SCENE_US}) > MAX_TILES
+    scene, part = None, -1
+    for stop in stops:
+        own_part = (stop.at_us - start_us) * (p.CROWDED_PARTS if is_crowded else p.PARTS) // length_us
+        is_new = stop.scene != scene
+        if is_new and not is_crowded:
+            yield stop, p.LONG_SCENE * min(1, len(stop.scene) / p.FULL_SCENE_US) ** 2
+        elif own_part != part and (is_new or not stop.is_still):
+            yield stop, p.LONG_SCENE if is_crowded else p.LONG_PART
+        else:
+            continue
+        scene, part = stop.scene, own_part
 
 
 def _timeline(stops: Sequence[Stop]) -> Timeline:
@@ -98,7 +118,8 @@ def _as_sampled(moment: Moment) -> Moment:
 def weighed_flashes(flashes: Sequence[Moment]) -> list[Moment]:
     """Heaviest first. Their text is not known, so what keeps flashing in one place counts for less each time."""
     weighed: list[Moment] = []
-    for flash in sorted(flashes, key=lambda flash: -flash.weight):
+    # Equals are taken from all over the span, by steps of the golden ratio.
+    for _, flash in sorted(enumerate(flashes), key=lambda pair: (-pair[1].weight, pair[0] * 0.618 % 1)):
         repeats = sum(bool(flash.box.padded(p.EPISODE_REACH).overlap(other.box).area) for other in weighed)
         weighed.append(replace(flash, weight=p.LONG_MESSAGE * flash.weight**2 / (1 + repeats)))
     return sorted(weighed, key=lambda flash: -flash.weight)

@@ -66,6 +66,22 @@ def test_the_tiles_stretches_take_in_every_scene_and_every_toast(hour):
     assert set(TOASTS) <= {tile["at"] for one in closer for tile in one.meta["tiles"] if tile["kind"] == "flash"}
 
 
+@pytest.mark.parametrize("is_cut", [True, False])
+def test_tiles_are_spread_over_a_busy_span_however_alike_it_looks(recorder, eyes, is_cut):
+    for step in range(61):
+        recorder.push("screen", 255 - room() if is_cut and step % 2 else room(100 + step % 2 * 99), at=10 * step)
+    times = [tile["at"] for tile in eyes.replay(seconds=600).meta["tiles"]]
+    assert max(np.diff(times)) <= 600 / 4
+
+
+def test_a_run_of_quick_cuts_takes_no_tile_from_a_scene(recorder, eyes):
+    cuts = [0, 300, 312, *range(400, 540, 7)]
+    for number, at_s in enumerate(cuts):
+        recorder.push("screen", 255 - room() if number % 2 else room(), at=at_s)
+    recorder.push("screen", room(), at=600)
+    assert {1, 2, 3} < {bisect_right(cuts, tile["at"]) for tile in eyes.replay(seconds=600).meta["tiles"]}
+
+
 def test_a_ref_with_seconds_is_the_middle_of_the_window(hour):
     around = hour.replay(ref=hour.frame(at=1000).look_id, seconds=10).meta
     assert (around["from"], around["at"]) == (995, 1005)

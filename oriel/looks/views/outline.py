@@ -15,9 +15,10 @@ from oriel.change.states import THUMBNAIL
 from oriel.looks.context import Call
 from oriel.looks.select import ReplayRange
 from oriel.looks.stillness import holes_in, still_stretches
+from oriel.looks.views.cuts import scene_edges
 from oriel.store import timeline
 from oriel.store.moments import undetected_within
-from oriel.store.outline import count_passing, heaviest_moments, keyframe_within, scene_starts
+from oriel.store.outline import count_passing, heaviest_moments, keyframe_within
 from oriel.store.sessions import Deck
 from oriel.store.states import last_pictured
 
@@ -25,7 +26,7 @@ from oriel.store.states import last_pictured
 def outline_of(call: Call, span: ReplayRange, start_us: int, region: Box | None) -> Outline:
     """`start_us` is the first time in the range that has footage."""
     deck, end_us, whole = span.deck, span.end_us, range(start_us, span.end_us + 1)
-    cuts = _cuts(call, deck, start_us, end_us)
+    cuts = scene_edges(call.store, deck.id, whole)
     slots, holes = _slots(start_us, end_us, p.SLOTS), holes_in(call, deck, start_us, end_us)
     flashes = _flashes(call, deck, start_us, end_us, region)
     others = _heaviest_of_each(call, deck, slots, end_us, region)
@@ -39,7 +40,7 @@ def outline_of(call: Call, span: ReplayRange, start_us: int, region: Box | None)
             times.add(_cheapest_in(call, deck, slot))
     times = {max(start_us, _last_known_us(call, deck, at_us)) for at_us in times}
     kept = sorted(at_us for at_us in times if at_us < end_us and not any(at_us in hole for hole in holes))
-    stops = [stop for at_us in [*kept, end_us] if (stop := _stop(call, deck, at_us, cuts))]
+    stops = [stop for at_us in [*kept, end_us] if (stop := _stop(call, deck, at_us, cuts, stills))]
     sampled = {stop.at_us for stop in stops}
     glitches = [one for one in _glitches(call, deck, whole, region) if not any(one.began_us in hole for hole in holes)]
     events = (
@@ -53,17 +54,6 @@ def outline_of(call: Call, span: ReplayRange, start_us: int, region: Box | None)
 def _glitches(call: Call, deck: Deck, times: range, region: Box | None) -> list[Moment]:
     found = heaviest_moments(call.store, deck.id, "glitch", _slots(times[0], times[-1], p.SLOTS), region)
     return [glitch for glitch in found if glitch.known_at(times[-1]).kind == "glitch"]
-
-
-def _cuts(call: Call, deck: Deck, start_us: int, end_us: int) -> list[int]:
-    """The edges of the span's scenes. A run of quick cuts is one scene."""
-    cuts = [start_us, *scene_starts(call.store, deck.id, start_us, end_us), end_us + 1]
-    threes = zip(cuts, cuts[1:], cuts[2:], strict=False)
-    return [
-        start_us,
-        *(cut for last, cut, next_ in threes if max(cut - last, next_ - cut) >= p.FULL_SCENE_US),
-        cuts[-1],
-    ]
 
 
 def _slots(start_us: int, end_us: int, count: int) -> list[range]:
@@ -109,13 +99,13 @@ def _last_known_us(call: Call, deck: Deck, at_us: int) -> int:
     return state.at_us if is_skimmed and (state := last_pictured(call.store, deck.id, at_us)) else at_us
 
 
-def _stop(call: Call, deck: Deck, at_us: int, cuts: Sequence[int]) -> Stop | None:
+def _stop(call: Call, deck: Deck, at_us: int, cuts: Sequence[int], stills: Sequence[range]) -> Stop | None:
     number = bisect_right(cuts, at_us)
-    scene = range(cuts[number - 1], cuts[number])
+    scene, is_still = range(cuts[number - 1], cuts[number]), any(at_us in still for still in stills)
     if (state := last_pictured(call.store, deck.id, at_us)) and state.thumbnail:
-        return Stop(at_us, state.frame_size, state.thumbnail, scene)
+        return Stop(at_us, state.frame_size, state.thumbnail, scene, is_still)
     if not (frame := timeline.frame_at(call.store, deck, at_us)):
         return None
     picture = call.footage.picture(frame)  # The state that follows forgotten footage has no thumbnail.
     thumbnail = cv2.resize(Sample(picture, at_us).thumb, THUMBNAIL, interpolation=cv2.INTER_AREA)
-    return Stop(at_us, picture.size, thumbnail.tobytes(), scene)
+    return Stop(at_us, picture.size, thumbnail.tobytes(), scene, is_still)
