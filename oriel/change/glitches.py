@@ -14,7 +14,7 @@ from oriel.base.geometry import Box, Size
 from oriel.change import params as p
 from oriel.change.diff import clusters
 from oriel.change.moment import Moment
-from oriel.picture.planes import Pixels
+from oriel.picture.planes import Pixels, shrunk
 
 T = TypeVar("T")
 
@@ -106,16 +106,17 @@ class GlitchFinder:
     def _goes_on(self, one: _Departure, glimpse: Pixels, at_us: int) -> bool:
         """Note how the departure stands in a new frame, and say whether it may still be a glitch."""
         apart = _apart(glimpse, one.before) * one.calm
-        slight = _mass(apart) < p.SLIGHT_SHARE * _mass(one.apart)
+        mass, most = _mass(apart), _mass(one.apart)
+        slight = mass < p.SLIGHT_SHARE * most
         if slight and self._is_undone(one.apart, apart) and self._is_undone(one.first, apart):
             if one.back_us is None:
-                one.back_us, one.exactly = at_us, _mass(apart) <= p.EXACT_SHARE * _mass(one.apart)
+                one.back_us, one.exactly = at_us, mass <= p.EXACT_SHARE * most
         elif one.back_us is not None:
             # Lines that look alike pass through their old places as they scroll. A flicker only repeats itself.
             return slight or (one.exactly and self._is_undone(one.apart, _apart(glimpse, one.shown) * one.calm))
-        elif _mass(apart) > p.OUTGROWN * _mass(one.apart):  # That is a departure of its own.
+        elif mass > p.OUTGROWN * most:  # That is a departure of its own.
             return False
-        elif _mass(apart) > (1 + p.LEFT_SHARE) * _mass(one.apart):
+        elif mass > (1 + p.LEFT_SHARE) * most:
             one.shown_us, one.shown, one.apart = at_us, glimpse, apart
         return True
 
@@ -207,9 +208,9 @@ def _stands_out(one: _Departure, cells: Box) -> bool:
 def _apart(one: Pixels, other: Pixels) -> Pixels:
     """The mean difference in each cell, or 0 where that may be noise."""
     width, height = p.GLIMPSE_CELL
-    grid = Size(max(1, one.shape[1] // width), max(1, len(one) // height))
-    apart = cv2.absdiff(one, other)[: grid.height * height, : grid.width * width]
-    means = cv2.resize(apart, grid, interpolation=cv2.INTER_AREA)
+    means = shrunk(
+        cast(Pixels, cv2.absdiff(one, other)), Size(max(1, one.shape[1] // width), max(1, len(one) // height))
+    )
     return cast(Pixels, cv2.threshold(means, p.GLITCH_STEP, 0, cv2.THRESH_TOZERO)[1])
 
 

@@ -72,6 +72,9 @@ def rough_luma(frame: av.VideoFrame) -> NDArray[np.uint8] | NDArray[np.uint16]:
     if layout.name in ("yuv420p10le", "yuv422p10le", "yuv444p10le"):
         plane = frame.planes[0]
         return np.ndarray((plane.height, plane.width), np.uint16, memoryview(plane), strides=(plane.line_size, 2))
+    if layout.name in ("bgra", "rgba", "bgr0", "rgb0"):  # Green will do.
+        plane = frame.planes[0]
+        return np.ndarray((plane.height, plane.width), np.uint8, memoryview(plane), 1, (plane.line_size, 4))
     return _stored(frame).y
 
 

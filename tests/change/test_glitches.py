@@ -131,3 +131,4 @@ def test_look_and_watch_tell_of_a_glitch(recorder, eyes):
     assert "came and went at 2.000" in answer.text
     assert pixels(eyes.crop(ref=f"{answer.meta['look_id']}t1")).mean() < 100
     assert "2.000 glitch for 33 ms" in eyes.watch().text
+    assert [tile["kind"] for tile in eyes.replay().meta["tiles"] if 2 <= tile["at"] < 2.033] == ["glitch"]

@@ -76,6 +76,8 @@ def story_of(call: Call, span: ReplayRange, last: Frame) -> Story:
         return outline_of(call, span, start_us, region_in(call, span, last))
     states = states_during(call.store, span.deck.id, start_us, span.end_us)
     moments = moments_in(call, span, last)
+    glitches = [moment for moment in moments if moment.kind == "glitch"]
+    states = [_after_glitch(state, glitches) for state in states]
     # A live deck's newest state is stored only once it has held still.
     if not states or any(not moment.number and moment.shown_us > states[-1].at_us for moment in moments):
         size = call.footage.picture(last).size
@@ -85,6 +87,12 @@ def story_of(call: Call, span: ReplayRange, last: Frame) -> Story:
         DesktopReader(call.store, span.deck).clicks(start_us, span.end_us) if last.source in DESKTOP_SOURCES else []
     )
     return Story(Timeline.of(states, start_us, span.end_us), moments, region, clicks)
+
+
+def _after_glitch(state: State, glitches: Sequence[Moment]) -> State:
+    """A live screen's state may begin in a glitch, which has tiles of its own. It is left no time."""
+    ends = (one.ended_us for one in glitches if one.lasts_through(state.at_us))
+    return replace(state, at_us=end_us) if (end_us := next(ends, None)) else state
 
 
 def _first_footage_us(call: Call, span: ReplayRange) -> int:
