@@ -47,7 +47,9 @@ def _first_replay(name, path, ends, decoding_s, decoding_cpu_s):
         oriel.result("sessions")
         server = psutil.Process(server_pid(home))
         began, began_cpu = time.perf_counter(), sum(server.cpu_times()[:2])
-        tiles = oriel.call("replay", session=str(path)).meta["tiles"]
+        while "Ask again" in (result := oriel.result("replay", session=str(path))).content[0].text:
+            print("  (told to ask again)")
+        tiles = result.meta["oriel"]["tiles"]
         share(name, time.perf_counter() - began, decoding_s, "s", 0.1)
         share("  of processor time", sum(server.cpu_times()[:2]) - began_cpu, decoding_cpu_s, "s", 0.1)
     shown = len({bisect_right(ends[:-1], tile["at"]) for tile in tiles})

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from oriel.base.geometry import Box, Size
 from oriel.change import params as p
 from oriel.change.diff import contrast
 from oriel.change.scenes import palette
@@ -44,29 +45,38 @@ class Sizes:
         return np.asarray(np.minimum(around[:-1], around[1:])[np.cumsum(self.is_key)])
 
     def worth_seeing(self) -> list[int]:
-        return sorted({0, *self._telling_keys(), *self._hidden()})
+        return sorted({0, *self._spaced_keys(), *self.bursts, *self._hidden()})
 
     def keys_between(self, first: int, last: int) -> Integers:
         return self.keys[np.searchsorted(self.keys, first, "right") : np.searchsorted(self.keys, last)]
 
-    def _telling_keys(self) -> list[int]:
-        """One in every stretch as long as a short scene, but for those whose size says that they repeat the last."""
-        span_us = int(self.at_us[-1] - self.at_us[0])
-        step_us, longest_us = min(p.SHORT_SCENE_US, span_us // p.FEWEST_SAMPLES), span_us // p.FEWEST_SAMPLES
-        times, sizes = self.at_us[self.keys].tolist(), self.sizes[self.keys].tolist()
-        jumped, spent = np.searchsorted(self.jumps, self.keys).tolist(), np.cumsum(self.sizes)[self.keys].tolist()
-        keys, chosen, looked_us = self.keys.tolist(), [0], 0
-        for key in range(1, len(keys) - 1):
-            last = chosen[-1]
-            if times[key + 1] - max(looked_us, times[last]) <= step_us:
-                continue
-            looked_us = times[key]
-            # Where every frame is a keyframe or the rate is padded, equal sizes say nothing.
-            stands_out = sizes[key] * (keys[key] - keys[last]) > p.KEY_STANDS_OUT * (spent[key] - spent[last])
-            repeats = abs(sizes[key] - sizes[last]) <= p.SAME_SIZE * sizes[last] and jumped[key] == jumped[last]
-            if not (repeats and stands_out) or times[key] - times[last] > longest_us:
+    def _spaced_keys(self) -> list[int]:
+        """As few as leave one in every stretch as long as a short scene. Equal sizes do not show that two are alike."""
+        step_us = min(p.SHORT_SCENE_US, int(self.at_us[-1] - self.at_us[0]) // p.FEWEST_SAMPLES)
+        keys = self.keys.tolist()
+        chosen = keys[:1]
+        for key, following in pairwise(keys[1:]):
+            if self.at_us[following] - self.at_us[chosen[-1]] > step_us:
                 chosen.append(key)
-        return [keys[key] for key in (*chosen, -1)] if keys else []
+        return [*chosen, *keys[-1:]]
+
+    @cached_property
+    def bursts(self) -> list[int]:
+        """The middles of the heaviest runs of packets between keyframes far apart, where something may have passed."""
+        found = []
+        for key, following in pairwise(self.keys.tolist()):
+            if self.at_us[following] - self.at_us[key] > p.SHORT_SCENE_US and following - key > p.JUMP_FRAMES:
+                sizes = self.sizes[key + 1 : following]
+                excess = np.maximum(0, sizes - p.JUMP * self._usual_size).cumsum()
+                if excess[-1] > p.JUMP_OF_KEY * self.sizes[key]:
+                    found.append((-excess[-1], key, key + 1 + int(np.searchsorted(excess, excess[-1] / 2))))
+        heaviest = np.array([one[1:] for one in sorted(found)], np.int64).reshape(-1, 2)
+        costs = heaviest[:, 1] - heaviest[:, 0]
+        return list(heaviest[costs.cumsum() - costs < p.BURST_SHARE * len(self.sizes), 1].tolist())
+
+    @cached_property
+    def _usual_size(self) -> float:
+        return float(self.sizes[~self.is_key].mean())
 
     def _hidden(self) -> list[int]:
         """Frames of scenes that may have no keyframe. These are dear, as all from the keyframe before is decoded."""
@@ -100,6 +110,13 @@ def cuts_among(thumbnails: NDArray[np.uint8]) -> list[int]:
     likeness = np.array([np.einsum("ij,j", shapes[:cut], shapes[cut]).max() for cut in cuts])
     has_room = np.argsort(likeness, kind="stable").argsort() < MAX_TILES - 2
     return list(cuts[has_room | ((likeness < p.SAME_SHAPES) & (spread[cuts - 1] > p.CUT_SPREAD))].tolist())
+
+
+def passing_in(before: NDArray[np.uint8], during: NDArray[np.uint8], after: NDArray[np.uint8]) -> Box | None:
+    """Around the pixels of a thumbnail that are like neither of its neighbours'."""
+    strange = np.minimum(contrast(before, during), contrast(during, after)) > p.STRANGE_STEP
+    x, y, width, height = cv2.boundingRect(strange.view(np.uint8))
+    return Box.at(x, y, Size(width, height)) if width else None
 
 
 def _shapes(thumbnail: NDArray[np.uint8]) -> NDArray[np.float32]:

@@ -200,7 +200,7 @@ CLEAR_MESSAGE, BRIEF_SCENE_US = 0.5, SECOND_US  # From this weight, or this leng
 # Sampling a file that has not been examined: cuts.py
 SHORT_SCENE_US = 10 * SECOND_US  # A shorter scene may fall between two samples.
 FEWEST_SAMPLES = 32  # Of a stretch, if it has the keyframes.
-SAME_SIZE, KEY_STANDS_OUT = 0.01, 5  # Keyframes this alike in size repeat a picture, if this many times the mean frame.
+BURST_SHARE, BURST_WEIGHT = 0.01, 0.2  # Of the frames, how many are decoded to reach bursts; and their moments' weight.
 JUMP, JUMP_FRAMES, JUMP_OF_KEY = 2.5, 12, 0.25  # Times the largest of so many neighbours; and the share of a keyframe.
 MOST_JUMPS, BARE_SHARE = 24, 8  # An eighth of the stretch with no keyframe is sampled evenly, jumps or none.
 CUT_STEP, CUT_REACH = 4, 3  # Levels in a thumbnail; and the samples to each side that say what is usual.

@@ -4,20 +4,23 @@ The stretch stays pending, so examining any part of it later replaces what is ke
 """
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import chain, groupby
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from oriel.base.clock import SECOND_US
 from oriel.base.geometry import Size
-from oriel.change.cuts import Sizes, cuts_among
+from oriel.change.cuts import Sizes, cuts_among, passing_in
 from oriel.change.diff import Sample
 from oriel.change.moment import Detections, Moment
+from oriel.change.params import BURST_WEIGHT
 from oriel.change.states import LINE, THUMBNAIL, State
 from oriel.store import imports, locks, moments, timeline
 from oriel.store.codec import MOST_THREADS, Codec, Decoder
@@ -72,30 +75,42 @@ def _sample(store: Store, deck: Deck, start_us: int, end_us: int, progress: Call
         kept = [state for state in states if state.at_us >= start_us]
         moments.discard_unfinished(store, "unwatched", deck.id, start_us, end_us)
         scenes = [one for one in _scenes(states, end_us) if one.began_us >= start_us]
-        moments.MomentWriter(store, deck.id).keep(Detections(moments=scenes, states=kept))
+        found = [*scenes, *_passings(states, frames.at_us[frames.bursts].tolist())]
+        numbered = [replace(moment, number=number) for number, moment in enumerate(found, 1)]
+        moments.MomentWriter(store, deck.id).keep(Detections(moments=numbered, states=kept))
 
 
 def _halfway(frames: Sizes, states: Sequence[State]) -> list[int]:
     """For each cut, the middle one of the keyframes that it may lie between."""
-    numbers, cuts = np.searchsorted(frames.at_us, [state.at_us for state in states]), _cuts(states)
+    numbers, cuts = np.searchsorted(frames.at_us, [state.at_us for state in states]), cuts_among(_thumbnails(states))
     betweens = [frames.keys_between(numbers[cut - 1], numbers[cut]) for cut in cuts]
     return [int(keys[len(keys) // 2]) for keys in betweens if len(keys) and len(cuts) <= MOST_BISECTED]
 
 
-def _cuts(states: Sequence[State]) -> list[int]:
+def _thumbnails(states: Sequence[State]) -> NDArray[np.uint8]:
     pixels = np.frombuffer(b"".join(state.thumbnail or b"" for state in states), np.uint8)
-    return cuts_among(pixels.reshape(-1, THUMBNAIL.height, THUMBNAIL.width, 3))
+    return pixels.reshape(-1, THUMBNAIL.height, THUMBNAIL.width, 3)
 
 
 def _scenes(states: Sequence[State], end_us: int) -> list[Moment]:
-    firsts = [*(state for state in states[:1] if not state.at_us), *(states[cut] for cut in _cuts(states))]
+    firsts = [
+        *(state for state in states[:1] if not state.at_us),
+        *(states[cut] for cut in cuts_among(_thumbnails(states))),
+    ]
     ends_us = [*(state.at_us for state in firsts[1:]), end_us]
     return [
-        Moment(
-            number, "scene", one.at_us, max(one.at_us + 1, until_us), one.at_us, one.frame_size.box, one.frame_size, 1
-        )
-        for number, (one, until_us) in enumerate(zip(firsts, ends_us, strict=False), 1)
+        Moment(0, "scene", one.at_us, max(one.at_us + 1, until_us), one.at_us, one.frame_size.box, one.frame_size, 1)
+        for one, until_us in zip(firsts, ends_us, strict=False)
     ]
+
+
+def _passings(states: Sequence[State], bursts_us: Sequence[int]) -> Iterator[Moment]:
+    """Where a burst of packets does show something that the samples on either side lack."""
+    thumbnails = _thumbnails(states)
+    for number, state in enumerate(states[1:-1], 1):
+        if state.at_us in bursts_us and (cells := passing_in(*thumbnails[number - 1 : number + 2])):
+            box, at_us = cells.mapped(THUMBNAIL.box, state.frame_size.box), state.at_us
+            yield Moment(0, "motion", at_us, at_us + 1, at_us, box, state.frame_size, BURST_WEIGHT)
 
 
 def _states_at(store: Store, deck: Deck, times: list[int], progress: Callable[[float], None]) -> list[State]:

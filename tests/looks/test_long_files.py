@@ -71,6 +71,15 @@ def test_every_scene_has_a_tile_though_few_frames_are_decoded(home, eyes, path, 
     assert sum(packet is not None for packet in fed) < 3000 / 10 + 2 * 5 * keyframes_s
 
 
+def test_a_visitor_between_two_keyframes_has_a_tile(eyes, path):
+    room = np.random.default_rng(0).integers(100, 200, (6, 8, 3), np.uint8).repeat(12, 0).repeat(16, 1)
+    frames = [room.copy() for _ in range(2000)]
+    for step, frame in enumerate(frames[1010:1070]):
+        frame[30:70, 2 * step : 2 * step + 16] = step
+    encoded(path, frames, X264.replace("keyint=60", "keyint=100"), rate=5)
+    assert any(202 <= tile["at"] < 214 for tile in eyes.replay(session=path.name).meta["tiles"])
+
+
 def test_a_narrow_window_is_examined_in_full_and_costs_the_whole_no_scene(home, eyes, path):
     scenes(path, 4)
     eyes.replay(session=path.name)
