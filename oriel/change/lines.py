@@ -156,7 +156,7 @@ def shapes_in(strong: Bits, weak: Bits, run: slice, borders: Sequence[int]) -> I
         start, stop = columns.item(first), columns.item(last - 1) + 1
         if stop - start < p.SHORTEST_LINE * p.SMALLEST_TEXT:
             continue
-        for top, size, bottom, clarity in _bands(edges[:, start:stop].sum(axis=1).tolist(), run):
+        for top, size, bottom, clarity in bands_of(edges[:, start:stop].sum(axis=1).tolist(), run):
             if not p.SMALLEST_TEXT <= size <= p.LARGEST_TEXT:
                 continue
             inked = np.flatnonzero(edges[top:bottom, start:stop].any(axis=0))
@@ -165,7 +165,7 @@ def shapes_in(strong: Bits, weak: Bits, run: slice, borders: Sequence[int]) -> I
                 yield box, Shape(edges[box.slices], faint[box.slices], size, clarity)
 
 
-def _bands(counts: list[int], run: slice) -> Iterator[tuple[int, int, int, float]]:
+def bands_of(counts: list[int], run: slice) -> Iterator[tuple[int, int, int, float]]:
     """The top, size, bottom and clarity of each line, from the edges in each row. Close lines share a run."""
     spans = [(run.start, run.stop)]
     while spans:

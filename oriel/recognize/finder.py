@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from oriel.base.geometry import Box
-from oriel.change.lines import Bits, KnownLines, Shape, _bands, edges_of, without_rules
+from oriel.change.lines import Bits, KnownLines, Shape, bands_of, edges_of, without_rules
 from oriel.picture.planes import Picture, Pixels, scale_plane
 
 WORD_GAP = np.ones((1, 4), np.uint8)  # In bytes of eight pixels. The words of larger text are joined afterwards.
@@ -78,7 +78,7 @@ def _rules(strong: Bits) -> Bits:
 
 def _shapes(strong: Bits, weak: Bits, rows: slice) -> Iterator[tuple[Box, Shape]]:
     edges, faint = (np.unpackbits(bits, axis=1).view(np.bool_) for bits in (strong, weak))
-    for top, size, bottom, clarity in _bands(edges.sum(axis=1).tolist(), rows):
+    for top, size, bottom, clarity in bands_of(edges.sum(axis=1).tolist(), rows):
         columns = np.flatnonzero(edges[top:bottom].any(axis=0))
         for part in np.split(columns, np.flatnonzero(np.diff(columns) > LINE_BREAK * (bottom - top)) + 1):
             inked = top + np.flatnonzero(edges[top:bottom, part[0] : part[-1] + 1].any(axis=1))
