@@ -102,10 +102,11 @@ def _last_known_us(call: Call, deck: Deck, at_us: int) -> int:
 def _stop(call: Call, deck: Deck, at_us: int, cuts: Sequence[int], stills: Sequence[range]) -> Stop | None:
     number = bisect_right(cuts, at_us)
     scene, is_still = range(cuts[number - 1], cuts[number]), any(at_us in still for still in stills)
-    if (state := last_pictured(call.store, deck.id, at_us)) and state.thumbnail:
+    is_tracked = not undetected_within(call.store, "untracked", deck.id, at_us, at_us + 1)
+    if is_tracked and (state := last_pictured(call.store, deck.id, at_us)) and state.thumbnail:
         return Stop(at_us, state.frame_size, state.thumbnail, scene, is_still)
     if not (frame := timeline.frame_at(call.store, deck, at_us)):
         return None
-    picture = call.footage.picture(frame)  # The state that follows forgotten footage has no thumbnail.
+    picture = call.footage.picture(frame)  # Format 1 has no thumbnails, and none follows forgotten footage.
     thumbnail = cv2.resize(Sample(picture, at_us).thumb, THUMBNAIL, interpolation=cv2.INTER_AREA)
     return Stop(at_us, picture.size, thumbnail.tobytes(), scene, is_still)
