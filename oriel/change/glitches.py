@@ -56,6 +56,7 @@ class GlitchFinder:
 
     def __init__(self) -> None:
         self._last: Pixels = np.empty((0, 0), np.uint8)
+        self._last_us = 0
         self._size = Size(0, 0)
         self._stirred_us: NDArray[np.int64] = np.empty((0, 0), np.int64)
         self._departures: list[_Departure] = []
@@ -74,7 +75,7 @@ class GlitchFinder:
             self._size, self._stirred_us = size, np.full(_apart(glimpse, glimpse).shape, at_us - p.CALM_US)
         elif cv2.norm(glimpse, self._last, cv2.NORM_INF) > p.GLITCH_STEP:
             self._follow(glimpse, at_us)
-        self._last = glimpse
+        self._last, self._last_us = glimpse, at_us
         return found
 
     def idle(self, at_us: int | None) -> list[Moment]:
@@ -94,7 +95,8 @@ class GlitchFinder:
         if not step.any():
             return
         self._departures = [one for one in self._departures if self._goes_on(one, glimpse, at_us)]
-        calm = self._stirred_us <= at_us - p.CALM_US
+        calm_us = min(p.CALM_US, max(p.LEAST_CALM_US, p.CALM_FRAMES * (at_us - self._last_us)))
+        calm = self._stirred_us <= at_us - calm_us
         apart = step * calm
         if len(self._departures) < p.MOST_DEPARTURES and self._largest(apart):
             self._departures.append(
@@ -198,11 +200,12 @@ def _stands_out(one: _Departure, cells: Box) -> bool:
     if count >= max(p.WIDE_GLITCH * one.apart.size, p.VEILED_SHARE * np.count_nonzero(one.calm)):
         return True
     clear = apart > p.CLEAR_STEP
-    if np.count_nonzero(~one.calm[_around(cells, one.apart).slices]) > p.BUSY_SHARE * count:
+    busy = np.count_nonzero(~one.calm[_around(cells, one.apart).slices])
+    if busy > p.BUSY_SHARE * count:
         # What moves also crosses blank places, so only still detail that went and came back counts.
         clear &= _apart(one.before, np.roll(one.before, 1, axis=1))[cells.slices] > p.CLEAR_STEP
         return bool(np.count_nonzero(clear) >= p.CLEAR_GLITCH and count >= p.WIDE_GLITCH * one.apart.size)
-    return bool(np.count_nonzero(clear) >= p.GLITCH_CELLS or count >= p.WIDE_GLITCH * one.apart.size)
+    return bool(not busy or np.count_nonzero(clear) >= p.GLITCH_CELLS or count >= p.WIDE_GLITCH * one.apart.size)
 
 
 def _apart(one: Pixels, other: Pixels) -> Pixels:

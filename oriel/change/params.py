@@ -211,6 +211,7 @@ GLIMPSE_CELL = Size(4, 2)  # The samples in a cell, which is 16 px square at 108
 GLITCH_STEP = 12  # Levels, in the mean of a cell's samples.
 GLITCH_US = to_us(0.15)  # What stays longer is a flash.
 CALM_US, BACK_US = to_us(0.12), to_us(0.05)  # How long its place must have been still, and must stay as it was.
+CALM_FRAMES, LEAST_CALM_US = 2.5, to_us(0.04)  # Where frames come fast, so many still ones are enough.
 GLITCH_REACH = Size(5, 4)  # Cells. Joins the parts of a table or of a page.
 GLITCH_CELLS, GLITCH_SIDE = 8, 80  # Fewer cells, or no side of this many pixels, is a pointer, a caret or a spinner.
 CLEAR_GLITCH = 20  # Cells, for a weight of 1.
