@@ -61,6 +61,7 @@ def trace(story: Story, choice: Choice) -> None:
     if not log.isEnabledFor(logging.DEBUG):
         return
     subjects, edges_us = story.subjects, story.timeline.edges_us
+    offered = np.vstack([choice.shows, *(insets.shows for insets in story.insets(choice.grid))]).any(axis=0)
     for subject, row in enumerate(np.unique(subjects.subject, return_index=True)[1].tolist()):
         weight, column = subjects.weights[subject], story.columns[row]
         factors = {
@@ -68,6 +69,8 @@ def trace(story: Story, choice: Choice) -> None:
         }
         if column >= 0 and (shows := choice.shows[:, column]).max() > 0:
             fate = f"{'in' if shows.max() >= p.SHOWN else 'too small or faint in'} t{shows.argmax() + 1}"
+        elif weight >= p.LEAST_GAIN and (column < 0 or not offered[column]):
+            fate = "left out: heavier ones came first, and no inset of it was tried"
         elif weight >= p.LEAST_GAIN:
             fate = "left out: the room went to heavier ones"
         else:

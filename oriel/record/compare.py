@@ -1,4 +1,4 @@
-"""The first thing done to a grab: find what changed, so that nothing more is spent on a frame that did not."""
+"""Finding what changed in a grab, so that nothing more is spent on a frame that did not."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -30,7 +30,7 @@ def layout(home):
 
 
 def test_todays_format_has_an_archive():
-    assert len(ARCHIVES) == max(len(schema.INDEX), len(schema.AUDIT))
+    assert len(ARCHIVES) == len(schema.INDEX) == len(schema.AUDIT)
 
 
 def test_it_gets_the_very_tables_of_a_new_store(old, tmp_path):

@@ -42,5 +42,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         fill(home := Path(folder, "store"))
         shutil.rmtree(home / "locks")
-        version = max(len(schema.INDEX), len(schema.AUDIT))
-        shutil.make_archive(str(Path(__file__).with_name(f"format-{version}")), "zip", home)
+        (home / "reserve").unlink()
+        shutil.make_archive(str(Path(__file__).with_name(f"format-{len(schema.INDEX)}")), "zip", home)
