@@ -194,7 +194,7 @@ class GlitchFilter(Generic[T]):
 
 
 def _stands_out(one: _Departure, cells: Box) -> bool:
-    """Whether it is more than a highlight under a passing pointer, or the fringe of something in motion."""
+    """Whether it is more than a highlight or a tooltip under a passing pointer, or the fringe of something in motion."""
     apart = one.apart[cells.slices]
     count = cv2.countNonZero(apart)
     if count >= max(p.WIDE_GLITCH * one.apart.size, p.VEILED_SHARE * np.count_nonzero(one.calm)):
@@ -205,7 +205,19 @@ def _stands_out(one: _Departure, cells: Box) -> bool:
         # What moves also crosses blank places, so only still detail that went and came back counts.
         clear &= _apart(one.before, np.roll(one.before, 1, axis=1))[cells.slices] > p.CLEAR_STEP
         return bool(np.count_nonzero(clear) >= p.CLEAR_GLITCH and count >= p.WIDE_GLITCH * one.apart.size)
-    return bool(not busy or np.count_nonzero(clear) >= p.GLITCH_CELLS or count >= p.WIDE_GLITCH * one.apart.size)
+    if count >= p.WIDE_GLITCH * one.apart.size:
+        return True
+    if cells.size.height <= p.BAND_HEIGHT and (busy or (one.back_us or 0) - one.began_us > p.BAND_US):
+        return False
+    return bool(not busy or np.count_nonzero(clear) >= p.GLITCH_CELLS) and not _only_recoloured(one, cells)
+
+
+def _only_recoloured(one: _Departure, cells: Box) -> bool:
+    """Whether its detail has stayed in place, as the text of a highlighted row does."""
+    width, height = p.GLIMPSE_CELL
+    within = Box(cells.x0 * width, cells.y0 * height, cells.x1 * width, cells.y1 * height).slices
+    before, shown = (abs(np.diff(glimpse[within].astype(np.float32))) for glimpse in (one.before, one.shown))
+    return bool((before * shown).sum() > p.SAME_DETAIL * cv2.norm(before) * cv2.norm(shown))
 
 
 def _apart(one: Pixels, other: Pixels) -> Pixels:

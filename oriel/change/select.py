@@ -155,7 +155,7 @@ def _pair(story: Story, glitch: Moment, grid: Grid) -> list[Pick]:
     """The same view of the frame before a glitch, and of the glitch."""
     whole, state = glitch.frame_size.box, story.timeline.state_at(glitch.began_us - 1)
     view = centred(glitch.box.padded(p.PAIR_MARGIN), Size(grid.height, grid.height), whole)
-    scale = min(1, grid.height / view.size.height, (grid.width - GUTTER) / 2 / view.size.width)
+    scale = min(1, grid.height / view.size.height, (grid.width / 4 - GUTTER) / view.size.width)
     return [
         Pick(state, True, view, glitch.box, scale, at_us, glitch) for at_us in (glitch.began_us - 1, glitch.shown_us)
     ]

@@ -35,6 +35,12 @@ def filled(frame, box=TABLE, level=245):
     return frame
 
 
+def lit(box):
+    frame = PAGE.copy()
+    frame[box.slices] //= 2
+    return frame
+
+
 def found_in(frames):
     """The first frame of each glitch at 60 fps, and the frame that is back."""
     finder, found = GlitchFinder(), []
@@ -112,6 +118,8 @@ CLEAN = {
     ),
     "pointer jumps": lambda number: filled(PAGE, Box(0, 0, 32, 48).moved(97 * number % 600, 53 * number % 300), 0),
     "highlight runs down": lambda number: filled(PAGE, Box(0, 0, 640, 20).moved(0, 20 * max(0, number // 2 - 5)), 90),
+    "rows light up": lambda number: lit(Box(40, 100, 300, 160)) if number == 10 else PAGE,
+    "a tooltip": lambda number: filled(PAGE, Box(40, 100, 300, 110), 90) if 10 <= number < 16 else PAGE,
     "card flies": lambda number: filled(PAGE, Box(0, 100, 100, 200).moved(110 * min(4, max(0, number - 10)), 0), 0),
     "noise": lambda number: cv2.add(PAGE // 2, np.random.default_rng(number).integers(0, 30, PAGE.shape, np.uint8)),
 }
