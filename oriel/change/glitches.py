@@ -194,7 +194,7 @@ class GlitchFilter(Generic[T]):
 
 
 def _stands_out(one: _Departure, cells: Box) -> bool:
-    """Whether it is more than a highlight or a tooltip under a passing pointer, or the fringe of something in motion."""
+    """Whether it is more than a highlight, a tooltip, or the fringe of something in motion."""
     apart = one.apart[cells.slices]
     count = cv2.countNonZero(apart)
     if count >= max(p.WIDE_GLITCH * one.apart.size, p.VEILED_SHARE * np.count_nonzero(one.calm)):
