@@ -37,7 +37,7 @@ def run() -> None:
                 counts = _counts(minutes * 60 // PIECE_S)
                 lines = [f"file {number}.mp4" for number in np.repeat(range(SCENES), counts)]
                 (listing := Path(name, "list.txt")).write_text("\n".join(lines))
-                path = copied(listing, Path(name, f"{minutes}.mp4"), before="-f concat")
+                path = copied(listing, Path(name, f"{minutes}-minutes.mp4"), before="-f concat")
                 _first_replay(f"{kind}, {minutes} min", path, np.cumsum(counts) * PIECE_S, *(counts @ costs))
 
 
