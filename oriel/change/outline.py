@@ -74,17 +74,19 @@ def _chapters(stops: Sequence[Stop]) -> Iterator[tuple[Stop, float]]:
     """
     start_us, length_us = stops[0].at_us, stops[-1].at_us + 1 - stops[0].at_us
     is_crowded = len({stop.scene for stop in stops if len(stop.scene) >= p.FULL_SCENE_US}) > MAX_TILES
-    scene, part = None, -1
+    part_us = length_us // (p.CROWDED_PARTS if is_crowded else p.PARTS) + 1
+    scene, due_us = None, start_us
     for stop in stops:
-        own_part = (stop.at_us - start_us) * (p.CROWDED_PARTS if is_crowded else p.PARTS) // length_us
         is_new = stop.scene != scene
         if is_new and not is_crowded:
             yield stop, p.LONG_SCENE * min(1, len(stop.scene) / p.FULL_SCENE_US) ** 2
-        elif own_part != part and (is_new or not stop.is_still):
+        elif stop.at_us >= due_us and (is_new or not stop.is_still):
             yield stop, p.LONG_SCENE if is_crowded else p.LONG_PART
         else:
             continue
-        scene, part = stop.scene, own_part
+        scene, due_us = stop.scene, stop.at_us + part_us
+        if is_crowded:  # Parts keep to their even marks.
+            due_us -= (due_us - start_us) % part_us
 
 
 def _timeline(stops: Sequence[Stop]) -> Timeline:

@@ -87,7 +87,7 @@ def _sampling(call: Call, header: Draft, span: ReplayRange, region: Box | None) 
     if more := len(stills) - len(longest):
         told.append(f"{more} more")
     skimmed = undetected_within(call.store, "unwatched", span.deck.id, span.start_us, span.end_us)
-    note = f"sampled{' at keyframes' if skimmed else ''}; replay a tile's ref to zoom in"
+    note = f"sampled{' coarsely' if skimmed else ''}; replay a tile's ref to zoom in"
     header = replace(header, notes=[*header.notes, note])
     fuller = replace(header, lines=[f"still {', '.join(told)}", *header.lines])
     return fuller if told and _leaves_room(call, fuller) else header

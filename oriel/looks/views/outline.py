@@ -94,7 +94,7 @@ def _cheapest_in(call: Call, deck: Deck, times: range) -> int:
 
 
 def _last_known_us(call: Call, deck: Deck, at_us: int) -> int:
-    """Of a stretch that was only sampled at keyframes, nothing is known but those."""
+    """Of a stretch that was only sampled, nothing is known but the samples."""
     is_skimmed = undetected_within(call.store, "unwatched", deck.id, at_us, at_us + 1)
     return state.at_us if is_skimmed and (state := last_pictured(call.store, deck.id, at_us)) else at_us
 
