@@ -17,7 +17,7 @@ FRAME_US = round(SECOND_US / 60)
 PAINT_US = to_us(0.004)  # A program may clear and redraw in several requests.
 BURST_US = to_us(0.25)
 FREE_FRAMES = 2  # Each burst has these. Longer ones share an allowance, or every scroll would cost double.
-MOST_SPARE, SPARE_EVERY_US = 13, 6 * SECOND_US
+FIRST_SPARE, MOST_SPARE, SPARE_EVERY_US = 2, 13, 12 * SECOND_US
 
 
 class BurstPacer:
@@ -29,7 +29,7 @@ class BurstPacer:
         self._began_us = self._painted_us = steady_us()
         """When the latest burst began, and when the last large paint was read."""
         self._taken = 0
-        self._spare = float(MOST_SPARE)
+        self._spare = float(FIRST_SPARE)
 
     def wait(self) -> None:
         """Sleep until the next read is due."""
