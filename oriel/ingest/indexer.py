@@ -127,6 +127,13 @@ def detect_window(
             moments.mark_detected(store, span.table, deck.id, span.start_us, span.end_us)
 
 
+def keep_samples(store: Store, deck: Deck, start_us: int, end_us: int, samples: Detections) -> None:
+    """They replace earlier ones. The stretch stays pending, so examining it later replaces these in turn."""
+    with store.transaction():
+        moments.discard_unfinished(store, "unwatched", deck.id, start_us, end_us)
+        moments.MomentWriter(store, deck.id).keep(samples)
+
+
 def _detect_span(store: Store, deck: Deck, span: Span, reached: Callable[[int], None]) -> None:
     moments.discard_unfinished(store, span.table, deck.id, span.start_us, span.end_us)
     for first, start_us, end_us in _by_segment(store, deck, span):

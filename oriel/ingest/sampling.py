@@ -22,6 +22,7 @@ from oriel.change.diff import Sample
 from oriel.change.moment import Detections, Moment
 from oriel.change.params import BURST_WEIGHT
 from oriel.change.states import LINE, THUMBNAIL, State
+from oriel.ingest.indexer import keep_samples
 from oriel.store import imports, locks, moments, timeline
 from oriel.store.codec import MOST_THREADS, Codec, Decoder
 from oriel.store.footage import FootageGone, note_damage, packets_from
@@ -71,13 +72,11 @@ def _sample(store: Store, deck: Deck, start_us: int, end_us: int, progress: Call
         known |= {state.at_us: state for state in _states_at(store, deck, times, progress)}
         wanted, progress = _halfway(frames, [known[at_us] for at_us in sorted(known)]), _unreported
     states = [known[at_us] for at_us in sorted(known)]
-    with store.transaction():
-        kept = [state for state in states if state.at_us >= start_us]
-        moments.discard_unfinished(store, "unwatched", deck.id, start_us, end_us)
-        scenes = [one for one in _scenes(states, end_us) if one.began_us >= start_us]
-        found = [*scenes, *_passings(states, frames.at_us[frames.bursts].tolist())]
-        numbered = [replace(moment, number=number) for number, moment in enumerate(found, 1)]
-        moments.MomentWriter(store, deck.id).keep(Detections(moments=numbered, states=kept))
+    scenes = [one for one in _scenes(states, end_us) if one.began_us >= start_us]
+    found = [*scenes, *_passings(states, frames.at_us[frames.bursts].tolist())]
+    numbered = [replace(moment, number=number) for number, moment in enumerate(found, 1)]
+    kept = [state for state in states if state.at_us >= start_us]
+    keep_samples(store, deck, start_us, end_us, Detections(moments=numbered, states=kept))
 
 
 def _halfway(frames: Sizes, states: Sequence[State]) -> list[int]:

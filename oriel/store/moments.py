@@ -85,6 +85,7 @@ def was_active(store: Store, deck: int, start_us: int, end_us: int) -> bool:
     """Whether anything changed or was said. A deck's first frame is no change."""
     sql = """SELECT 1 FROM changes WHERE deck = ?1 AND at_us BETWEEN ?2 AND ?3
             AND at_us > (SELECT min(start_us) FROM segments WHERE deck = ?1)
+        UNION ALL SELECT 1 FROM moments WHERE deck = ?1 AND kind = 'glitch' AND weight AND began_us BETWEEN ?2 AND ?3
         UNION ALL SELECT 1 FROM events WHERE deck = ?1 AND kind = 'said' AND at_us BETWEEN ?2 AND ?3 LIMIT 1"""
     return bool(store._index.value(sql, deck, start_us, end_us))
 
