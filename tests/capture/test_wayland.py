@@ -1,3 +1,4 @@
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -58,6 +59,9 @@ def test_a_window_is_cast_without_what_is_around_it(desktop):
         def once_it_has_the_focus():
             with suppress(SourceUnavailable):
                 return opened("window:game")
+            painter.hide(game)  # One that is shown while Mutter is still starting never gets the focus.
+            painter.show(game)
+            time.sleep(0.5)
 
         with rigs.eventually(once_it_has_the_focus) as source:
 

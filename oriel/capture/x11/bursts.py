@@ -21,19 +21,19 @@ FIRST_SPARE, MOST_SPARE, SPARE_EVERY_US = 2, 13, 12 * SECOND_US
 
 
 class BurstPacer:
-    """Paces the reads of a mirror. `catch_up` takes in the server's events, and shows them to the mirror."""
+    """Paces the reads of a mirror."""
 
-    def __init__(self, fps: float, display: Display, mirror: Mirror, catch_up: Callable[[], object]) -> None:
+    def __init__(self, fps: float, display: Display, mirror: Mirror) -> None:
         self._pacer, self._period_us = Pacer(fps), round(SECOND_US / fps)
-        self._display, self._mirror, self._catch_up = display, mirror, catch_up
+        self._display, self._mirror = display, mirror
         self._began_us = self._painted_us = steady_us()
         """When the latest burst began, and when the last large paint was read."""
         self._taken = 0
         self._spare = float(FIRST_SPARE)
 
-    def wait(self) -> None:
-        """Sleep until the next read is due."""
-        if self._period_us > FRAME_US and not self._mirror.polling and self._painted_early():
+    def wait(self, catch_up: Callable[[], object]) -> None:
+        """Sleep until the next read is due. `catch_up` takes in the server's events, and shows them to the mirror."""
+        if self._period_us > FRAME_US and not self._mirror.polling and self._painted_early(catch_up):
             self._pacer.restart()  # So it takes the place of a tick.
         else:
             self._pacer.wait()
@@ -48,11 +48,11 @@ class BurstPacer:
         self._painted_us = read_us
         self._taken += 1
 
-    def _painted_early(self) -> bool:
+    def _painted_early(self, catch_up: Callable[[], object]) -> bool:
         while (left_us := self._pacer.left_us()) > 0:
             if not self._mirror.drawn_on:
                 if self._display.wait(left_us):
-                    self._catch_up()
+                    catch_up()
                 continue
             now_us = steady_us()
             is_free = self._follows_stillness(now_us) or self._taken < FREE_FRAMES
@@ -65,7 +65,7 @@ class BurstPacer:
                 self._spare -= not is_free
                 return True
             time.sleep(min(FRAME_US, left_us) / SECOND_US)
-            self._catch_up()
+            catch_up()
         return False
 
     def _follows_stillness(self, at_us: int) -> bool:

@@ -37,12 +37,12 @@ class X11Screen:
             self._mirror = Mirror(display, display.root, self._area)
             self._recent = RecentWindows(self._area)
             self._pointer = Pointer(display)
-            self._pacer = BurstPacer(fps, display, self._mirror, self._catch_up)
+            self._pacer = BurstPacer(fps, display, self._mirror)
             undo.pop_all()
 
     def read(self) -> Grab:
         with self._display.failures_named():
-            self._pacer.wait()
+            self._pacer.wait(self._catch_up)
             began_us = steady_us()
             # First, so that any private window that they are on is known by the end.
             clicks, pointer = self._pointer.clicks(), self._pointer.place()
@@ -116,12 +116,12 @@ class X11Window:
             self._recent.see(covers)  # It may have redrawn only a part so far.
             self._place = self._area
             self._pointer = Pointer(display)
-            self._pacer = BurstPacer(fps, display, self._mirror, self._catch_up)
+            self._pacer = BurstPacer(fps, display, self._mirror)
             undo.pop_all()
 
     def read(self) -> Grab:
         with self._display.failures_named():
-            self._pacer.wait()
+            self._pacer.wait(self._catch_up)
             began_us = steady_us()
             clicks = outside(self._pointer.clicks(), self._tracker.boxes_above(self._lineage[-1]))
             pointer = self._pointer.place()
