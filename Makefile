@@ -8,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/python examples/demo.py sessions
 
 test: .venv/installed
-	$(BIN)/pytest -n 2 --dist worksteal
+	$(BIN)/pytest -n 3 --dist worksteal
 
 interop: .venv/installed .interop/installed
 	$(BIN)/pytest -n 2 tests/interop

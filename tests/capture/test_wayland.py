@@ -62,6 +62,7 @@ def test_a_window_is_cast_without_what_is_around_it(desktop):
             painter.hide(game)  # One that is shown while Mutter is still starting never gets the focus.
             painter.show(game)
             time.sleep(0.5)
+            return None
 
         with rigs.eventually(once_it_has_the_focus) as source:
 

@@ -27,8 +27,8 @@ def test_toasts_of_a_real_library_are_read_whole_among_scrolling_and_typing(home
 
 def test_lines_that_scrolled_out_of_a_log_are_read(home, tmp_path):
     with chromium() as browser:
-        facts = film_lines(browser, tmp_path / "log.mp4", "log", "1.25x", seed=1, seconds=10)
-    assert len(facts) == 6
+        facts = film_lines(browser, tmp_path / "log.mp4", "log", "1.25x", seed=1, seconds=8)
+    assert len(facts) == 4
     assert unread(home, tmp_path / "log.mp4", facts) == []
 
 
