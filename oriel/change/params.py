@@ -126,7 +126,8 @@ CROWD_US = to_us(2)  # Each of these differences makes two lines a third as alik
 PAPER_APART, INK_APART = 13, 36  # in their colours,
 SIZE_APART, PLACE_APART = 0.7, 600  # in the logarithm of their size, and in where they begin.
 SAME_PAGE = 0.25  # Two that came and went together are at least this alike.
-LAST_LINE = 14  # The largest crowd that the last line of a block has.
+LAST_LINE, LONG_PAUSE_US, PAUSE_POWER = 17, to_us(1.5), 0.5  # The least weight of a block's last line, by the pause.
+SAME_MARGIN = 64
 PAGE, PAGE_COLOURS = 60, 0.5  # With much more than this in its colours at any time, a line loses this share.
 SURE_TEXT = 0.7  # The clarity from which a line's size is believed.
 MESSAGE_ROOM = 0.2  # A heavy line is drawn up to this much larger than it needs, as misreading it costs the most.
@@ -151,11 +152,11 @@ NAMED_WEIGHT, NAMED_SHARE = 0.1, 0.7  # A later flash hides an earlier one only 
 SHOWN, ABOUT_MARGIN = 0.5, 16
 
 # The story: timeline.py and story.py
-HEAVY, HEAVY_POWER = 6, 0.6  # Past this, weight grows faster, so that a tile of many light lines yields to a message.
+HEAVY, HEAVY_POWER = 3, 0.6  # Past this, weight grows faster, so that a tile of many light lines yields to a message.
 QUIET, MOST_BOOST = 3, 6  # New subjects are scaled up, by at most this, until the heaviest weighs that much.
 REFINED_US = to_us(0.3)
 SCENE, INSET_SCENE = 16, 0.5  # A scene's weight, and how well an inset shows it.
-STEP, STEP_US = 32, to_us(1.5)  # The weight of a step that stays this long.
+STEP, STEP_US = 22, to_us(1.5)  # The weight of a step that stays this long.
 SAME_LEVELS, DISTINCT_LEVELS, STEP_POWER = 0.15, 20, 0.35  # From two thumbnails' mean difference to how unlike.
 NEAR_SHARE, TIME_SHARE = 0.15, 0.5  # An unlike frame stands for a step this well at best, within this of the stretch.
 LARGE_FRAME, FRAME_POWER = 0.25, 0.12  # Up to this share of a sheet, a larger frame tells a little more.

@@ -110,13 +110,14 @@ def factors_of(distinct: Distinct, count: int) -> dict[str, Floats]:
     }
     crowd, page = _crowd(distinct, np.prod([*factors.values()], axis=0, dtype=np.float32), count)
     crowd += p.MOVED * moved[:count]
-    # Output is read from its end: the last line of a block that then stood still is what it came to.
-    is_last = _ends_a_block(distinct)[:count] & (stay_us[:count] >= p.SETTLED_US)
-    crowd[is_last] = np.minimum(crowd[is_last], p.LAST_LINE)
     brief = np.where(np.isfinite(distinct.came_us), p.BRIEF / (1 + (stay_us / p.BRIEF_US) ** 4), 0)[:count]
     sentence = np.sqrt(np.clip(letters[:count] / p.SENTENCE, 1, 3))  # It needs a wide tile, and is of no use in part.
     alone = p.ALONE * (1 + brief) * sentence
-    factors["crowd"] = p.CROWDED / (1 + crowd / p.MESSAGE) + alone / (1 + (crowd / p.MESSAGE) ** 2)
+    shared = p.CROWDED / (1 + crowd / p.MESSAGE) + alone / (1 + (crowd / p.MESSAGE) ** 2)
+    # Output is read from its end: the last line of a block that then stood still is what it came to.
+    pause_us = np.where(_ends_a_block(distinct), np.minimum(_pauses(distinct), stay_us), 0)
+    last = p.LAST_LINE * np.minimum(1, pause_us / p.LONG_PAUSE_US) ** p.PAUSE_POWER * (pause_us >= p.READABLE_US)
+    factors["crowd"] = np.maximum(shared, (last / np.maximum(factors["length"], p.SHORT_LINE - 1))[:count])
     factors["colours"] = 1 - p.PAGE_COLOURS * page / (page + p.PAGE)
     return {name: np.asarray(factor[:count], np.float32) for name, factor in factors.items()}
 
@@ -206,3 +207,16 @@ def _ends_a_block(distinct: Distinct) -> NDArray[np.bool_]:
     ends = np.flatnonzero(np.append((came_us[1:] != came_us[:-1]) | (np.diff(papers[order]) != 0), len(order) > 0))
     is_last[order[ends]] = np.isfinite(came_us[ends]) & (distinct.lines["clarity"][order[ends]] >= 255 * p.SURE_TEXT)
     return is_last
+
+
+def _pauses(distinct: Distinct) -> NDArray[Any]:
+    """How long after each line the next one came, on its paper and at its margin."""
+    lines, came_us, pauses_us = distinct.lines, distinct.came_us, np.full(len(distinct.lines), np.inf)
+    columns = (lines["colours"][:, 0].astype(np.int64) + 4) // 20 + 16 * (lines["box"][:, 0] // p.SAME_MARGIN)
+    rows = np.flatnonzero(np.isfinite(came_us))
+    if len(rows):
+        # One time line for all, on which each column has a stretch of its own.
+        times = came_us[rows] - came_us[rows].min() + columns[rows] * 2.0**40
+        ordered = np.append(np.sort(times), np.inf)
+        pauses_us[rows] = ordered[np.searchsorted(ordered, times, "right")] - times
+    return pauses_us
