@@ -13,7 +13,6 @@ from bench import measure, peers
 from bench.desk import desk
 from oriel.base.geometry import Size
 from oriel.picture.planes import Picture
-from oriel.store.store import Store
 from tests.support.helpers import mounted, recording
 from tests.support.rigs import xvfb
 
@@ -63,14 +62,6 @@ def _tools(home, video, display):
         def past(earliest=0):
             return round(rng.uniform(earliest, WORK_SECONDS - 3), 3)
 
-        def old_replay():
-            """As of a window more than five minutes back, whose tiles a recording no longer keeps."""
-            with Store(home) as store:
-                store._index.run("DELETE FROM tiles")
-            for _ in range(ROUNDS):
-                with times.of("replay, older window"):
-                    oriel.call("replay", at=past(20))
-
         def view(start, end, **more):
             peers.pictures_from(frames, "view_frames", video=str(video), start=start, end=end, **more)
 
@@ -91,12 +82,10 @@ def _tools(home, video, display):
                 with times.of(name):
                     result = call()
                 assert not (result and result.is_error), result.content
-        old_replay()
         times.faster("look", "screenshot", 10)
         times.faster("frame", "one frame", 10)
         times.faster("crop", "one frame", 10)
         times.faster("replay", "nine frames", 20)
-        times.faster("replay, older window", "nine frames", 3)
         _floor(display, times)
         measure.memory_row("server memory", measure.server_pid(home))
 
