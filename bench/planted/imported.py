@@ -14,7 +14,7 @@ from tests.support.planted.backgrounds import Desk, Recordings, World
 from tests.support.planted.clips import Clip, backgrounds, cache_folder, clip, encode, recordings
 from tests.support.planted.reading import codes_in, plain_sheets
 
-SEEDS = range(100, 106)  # Thresholds were set on seeds under 100.
+SEEDS = range(100, 106)
 METHODS = ("replay", "evenly spaced", "biggest changes")
 CUT_SEEDS = range(100, 112)
 CUT_SIZE = Size(1280, 720)
