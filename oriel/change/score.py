@@ -71,7 +71,7 @@ def weigh(timeline: Timeline, moments: Sequence[Moment], region: Box | None, cli
     marks = [*wordless(timeline, moments), *choices, *clicked(timeline, clicks)]
     usual = np.median(lines["size"]) if len(lines) else p.USUAL_TEXT
     sizes = np.where(lines["clarity"] < 255 * p.SURE_TEXT, np.maximum(usual, lines["size"]), lines["size"])
-    sizes = sizes / (1 + p.MESSAGE_ROOM * np.minimum(1, weights[subject] / p.HEAVY))
+    sizes = sizes / (1 + p.MESSAGE_ROOM * np.minimum(1, weights[subject] / p.FULL_MESSAGE))
     sizes = np.append(sizes, [max(usual, min(mark.box.size) / p.MARK_LINES) for mark in marks]).astype(np.float32)
     boxes = np.vstack([lines["box"], np.array([mark.box for mark in marks]).reshape(-1, 4)]).astype(np.int64)
     subject = np.append(subject, len(weights) + np.arange(len(marks)))

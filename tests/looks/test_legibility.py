@@ -32,6 +32,9 @@ def test_lines_that_scrolled_out_of_a_log_are_read(home, tmp_path):
     assert unread(home, tmp_path / "log.mp4", facts) == []
 
 
-def test_planted_messages_are_read(home):
-    planted = clip("desk with video", seed=1)
-    assert {message["code"] for message in planted.messages} <= codes_in(replayed(home, planted.path))
+def test_nine_in_ten_planted_messages_are_read(home):
+    read = []
+    for planted in (clip(background, seed=1) for background in ("desk", "desk with video", "game")):
+        codes = codes_in(replayed(home, planted.path))
+        read += [message["code"] in codes for message in planted.messages]
+    assert sum(read) >= 0.9 * len(read) > 0

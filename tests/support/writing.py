@@ -40,5 +40,6 @@ def edit_distance(one, other):
 
 def traces(home, word):
     """The files of a store that hold a word, in any letter case."""
-    files = (path for path in home.rglob("*") if path.is_file())
+    # The reserve is random filler, which holds any three bytes by chance.
+    files = (path for path in home.rglob("*") if path.is_file() and path.name != "reserve")
     return [path.name for path in files if word.lower().encode() in path.read_bytes().lower()]
