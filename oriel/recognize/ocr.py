@@ -6,10 +6,12 @@ network. Nothing here can.
 
 import math
 import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -32,16 +34,28 @@ def is_installed() -> bool:
     return all(find_spec(name) for name in ("rapidocr", "onnxruntime"))
 
 
+class Reading(NamedTuple):
+    """What one line says. The text is empty if it is not legible at all."""
+
+    text: str
+    doubtful: bool
+    letters: list[tuple[str, float]]
+    """Each letter, with the x at which it was seen."""
+
+
 class Ocr:
-    """Safe to share between threads."""
+    """Finds and reads lines of text. Safe to share between threads."""
 
     def __init__(self, reader: Path | None, threads: int) -> None:
         spec = find_spec("rapidocr")
         if not (spec and spec.origin and is_installed()):
             raise OrielError(f"Text cannot be read; {INSTALL}.")
         models = Path(spec.origin).with_name("models")
-        self._finder = _network(models / FINDER, threads)
-        self._reader = _network(reader or models / READER, threads)
+        self._threads = threads
+        self._finder = cache(lambda: _network(models / FINDER, threads))
+        self._reader = _network(
+            reader or models / READER, 1
+        )  # Threads gain more from a line each than from sharing one.
         if not (letters := self._reader.get_modelmeta().custom_metadata_map.get("character")):
             raise SetupError(f"{reader} lists no characters. Set text_model to one of RapidOCR's `rec` ONNX files.")
         self._letters = ["", *letters.removesuffix("\n").split("\n"), " "]
@@ -50,7 +64,7 @@ class Ocr:
         """The boxes of the lines."""
         size = Size(rgb.shape[1], rgb.shape[0])
         padded = cv2.copyMakeBorder(rgb, 0, -size.height % STRIDE, 0, -size.width % STRIDE, cv2.BORDER_REPLICATE)
-        chances = _run(self._finder, padded)[0, : size.height, : size.width]
+        chances = _run(self._finder(), padded)[0, : size.height, : size.width]
         inked = cv2.dilate((chances > INK).astype(np.uint8), np.ones((2, 2), np.uint8))
         boxes = []
         for x, y, width, height, _ in cv2.connectedComponentsWithStats(inked)[2][1:].tolist():
@@ -64,8 +78,15 @@ class Ocr:
         """One line's text, and whether it is doubtful. The text is empty if it is not legible at all."""
         return self.spell(rgb)[:2]
 
-    def spell(self, rgb: Pixels) -> tuple[str, bool, list[tuple[str, float]]]:
-        """As `read`, and each letter with the x at which it was seen."""
+    def read_lines(self, pictures: Sequence[Pixels]) -> list[Reading]:
+        """Pictures of one line each, grey or RGB, read side by side. Stacking them in a batch would gain nothing."""
+        if self._threads == 1 or len(pictures) < 2:
+            return [self.spell(picture) for picture in pictures]
+        with ThreadPoolExecutor(self._threads) as pool:
+            return list(pool.map(self.spell, pictures))
+
+    def spell(self, picture: Pixels) -> Reading:
+        rgb = picture if picture.ndim == 3 else np.dstack([picture] * 3)
         width = min(WIDEST_LINE, max(2 * STEP, math.ceil(LINE_HEIGHT * rgb.shape[1] / rgb.shape[0])))
         chances = _run(self._reader, cv2.resize(rgb, (width, LINE_HEIGHT), interpolation=cv2.INTER_CUBIC))
         best = chances.argmax(axis=1)
@@ -74,11 +95,13 @@ class Ocr:
         inked = steps[best[steps] != len(self._letters) - 1]
         sureness = chances[inked, best[inked]]
         if not text or sureness.mean() < LEGIBLE:
-            return "", True, []
+            return Reading("", True, [])
         silence = np.diff(inked, prepend=0, append=len(best)).max() * STEP / LINE_HEIGHT
         doubtful = sureness.mean() < SURE_LINE or sureness.min() < SURE_LETTER or silence > LONGEST_SILENCE
         xs = (inked + 0.5) * STEP * rgb.shape[1] / width
-        return text, bool(doubtful), [(self._letters[index], x) for index, x in zip(best[inked], xs, strict=True)]
+        return Reading(
+            text, bool(doubtful), [(self._letters[index], x) for index, x in zip(best[inked], xs, strict=True)]
+        )
 
 
 @lru_cache(maxsize=1)
