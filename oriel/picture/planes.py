@@ -1,4 +1,4 @@
-"""`Picture`: pixels as Y, Cb and Cr planes, the form that codecs and JPEG share, so that nothing goes through RGB."""
+"""`Picture`: pixels as Y, Cb and Cr planes, the form that codecs take and give, and that scales fastest."""
 
 import threading
 from dataclasses import dataclass
@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, cast
 import av
 import cv2
 import numpy as np
-import simplejpeg
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
@@ -84,7 +83,7 @@ class Picture:
 
     @classmethod
     def from_jpeg(cls, jpeg: bytes) -> "Picture":
-        return cls.from_rgb(simplejpeg.decode_jpeg(jpeg))
+        return cls.from_bgr(cast(Pixels, cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)))
 
     @property
     def size(self) -> Size:
@@ -119,13 +118,20 @@ class Picture:
         return Picture(y, cb, cr)
 
     def jpeg(self, quality: int = 85) -> bytes:
-        planes = (np.ascontiguousarray(plane) for plane in self.rendered().planes)
-        # The fast transform's error shows only at higher qualities.
-        return cast(bytes, simplejpeg.encode_jpeg_yuv_planes(*planes, quality=quality, fastdct=quality < 90))
+        options = (
+            cv2.IMWRITE_JPEG_QUALITY,
+            quality,
+            cv2.IMWRITE_JPEG_SAMPLING_FACTOR,
+            cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444,
+        )
+        return cv2.imencode(".jpg", self._converted(cv2.COLOR_YCrCb2BGR), options)[1].tobytes()
 
     def rgb(self) -> Pixels:
+        return self._converted(cv2.COLOR_YCrCb2RGB)
+
+    def _converted(self, code: int) -> Pixels:
         y, cb, cr = self.rendered().planes
-        return cast(Pixels, cv2.cvtColor(cv2.merge((y, cr, cb)), cv2.COLOR_YCrCb2RGB))
+        return cast(Pixels, cv2.cvtColor(cv2.merge((y, cr, cb)), code))
 
 
 def scale_plane(plane: Pixels, size: Size) -> Pixels:
