@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cache, lru_cache
 
 from oriel.base.errors import OrielError
 from oriel.base.geometry import Size
@@ -23,7 +24,14 @@ class Grid:
     def __call__(self, size: Size) -> int:
         columns, rows = (math.ceil(side / self.patch) for side in size)
         patches = (columns + self.per_row) * rows
-        return max(self.minimum, math.ceil(Fraction(str(self.multiplier)) * patches) + self.extra)
+        numerator, denominator = _ratio(self.multiplier)
+        return max(self.minimum, -(-patches * numerator // denominator) + self.extra)
+
+
+@cache
+def _ratio(multiplier: float) -> tuple[int, int]:
+    """As it is written: in floating point, 1.1 times 50 would round up to 56."""
+    return Fraction(str(multiplier)).as_integer_ratio()
 
 
 @dataclass(frozen=True)
@@ -70,8 +78,8 @@ class OpenAITiles:
     tile: int
 
     def __call__(self, size: Size) -> int:
-        scale = min(Fraction(1), Fraction(768, min(size)))
-        return self.base + self.tile * math.prod(math.ceil(side * scale / 512) for side in size)
+        short = max(768, min(size))
+        return self.base + self.tile * math.prod(-(-side * 768 // (short * 512)) for side in size)
 
 
 def llama4(size: Size) -> int:
@@ -126,6 +134,7 @@ _CURRENT = {
 _ENVELOPE = Grid(28, per_row=1, extra=3, minimum=1122)
 
 
+@lru_cache(maxsize=4096)
 def _dearest(size: Size) -> int:
     return max(_ENVELOPE(size), *(profile.image_tokens(size) for profile in _CURRENT.values()))
 

@@ -83,7 +83,10 @@ class Placed(NamedTuple):
 def choose(story: Story, sheet: Size, price: Price, most: int = MAX_TILES) -> Choice:
     """The best tiles for a sheet of up to this size."""
     grids = [Grid.filling(sheet, rows) for rows in p.ROWS]
-    choices = [_greedy(story, grid, most) for grid in [one for one in grids if one.height >= p.LOWEST_ROW] or grids[:1]]
+    grids = [one for one in grids if one.height >= p.LOWEST_ROW] or grids[:1]
+    frames = story.frames(grids)
+    pool, last = Candidates.joined([frames, *story.insets(grids)]), len(frames.states) // len(grids) - 1
+    choices = [_greedy(story, pool.for_grid(number), last, grid, most) for number, grid in enumerate(grids)]
 
     def worth(choice: Choice) -> tuple[bool, float]:
         pairs = sum(p.PAIR * min(1, pick.scale / p.PAIR_SCALE) ** 0.5 for pick in choice.picks if pick.is_glitch)
@@ -93,22 +96,22 @@ def choose(story: Story, sheet: Size, price: Price, most: int = MAX_TILES) -> Ch
     return max(choices, key=worth)
 
 
-def _greedy(story: Story, grid: Grid, most: int) -> Choice:
-    frames = story.frames(grid)
-    pool, last = Candidates.joined([frames, *story.insets(grid)]), len(frames.states) - 1
+def _greedy(story: Story, pool: Candidates, last: int, grid: Grid, most: int) -> Choice:
+    """The pool has frames as far as `last`, and then insets."""
     cells = np.maximum(np.rint((pool.views[:, 2] - pool.views[:, 0]) * pool.scales).astype(int) + GUTTER, cell_width(0))
     times = story.timeline.shown_us[pool.states]
     # A glitch's two tiles come after the pool, as one.
     pairs = dict(enumerate((_pair(story, glitch, grid) for glitch in story.glitches[: p.MOST_PAIRS]), len(cells)))
     cells = np.append(cells, [2 * before.cell for before, _ in pairs.values()]).astype(int)
     times = np.append(times, [before.at_us for before, _ in pairs.values()]).astype(int)
-    lefts = np.pad(pool.views[:, 0], (0, len(pairs)))
-    order = np.lexsort((lefts, np.arange(len(cells)) > last, times)).argsort()
+    lefts = np.append(pool.views[:, 0], [0] * len(pairs))
+    order = np.lexsort((lefts, np.arange(len(cells)) > last, times)).argsort().tolist()
+    widths = cells.tolist()
     tells = np.pad(pool.shows, ((0, len(pairs)), (0, 0))) if pairs else pool.shows
     shows = tells * story.weights
 
     def fits(tiles: Sequence[int]) -> bool:
-        return grid.rows_for(cells[sorted(tiles, key=order.__getitem__)].tolist()) <= grid.rows
+        return grid.rows_for(map(widths.__getitem__, sorted(tiles, key=order.__getitem__))) <= grid.rows
 
     # The end is always shown, and the start if that leaves room for what happened between them.
     room = grid.rows * grid.row_length
@@ -119,22 +122,19 @@ def _greedy(story: Story, grid: Grid, most: int) -> Choice:
             given, most = [*given, tile], most - 1
     chosen, shown = list(given), shows[given].max(axis=0)
     gains = np.maximum(shows - shown, 0).sum(axis=1)
+    least = p.LEAST_GAIN + p.AREA_WORTH * cells * grid.height
     while len(chosen) < most:
-        costs = cells / max(1, room - cells[chosen].sum()) + 1 / (most - len(chosen))
-        worthy = np.flatnonzero(gains > p.LEAST_GAIN + p.AREA_WORTH * cells * grid.height)
-        ranked = worthy[np.argsort(-gains[worthy] / costs[worthy], kind="stable")[: p.MOST_TRIES]].tolist()
+        worthy = (gains > least).nonzero()[0]
+        costs = cells[worthy] / max(1, room - sum(map(widths.__getitem__, chosen))) + 1 / (most - len(chosen))
+        ranked = worthy[(-gains[worthy] / costs).argsort(kind="stable")[: p.MOST_TRIES]].tolist()
         if (best := next((tile for tile in ranked if fits([*chosen, tile])), None)) is None:
             break
         chosen.append(best)
-        for tile in chosen[len(given) : -1]:  # A larger tile may have taken in an earlier one.
-            if (
-                np.maximum(shows[tile] - shows[[other for other in chosen if other != tile]].max(axis=0), 0).sum()
-                < p.LEAST_GAIN
-            ):
-                chosen.remove(tile)
-        raised = np.flatnonzero(shows[best] > shown)
+        while (covered := _first_covered(shows[chosen], len(given))) is not None:
+            del chosen[covered]
+        raised = (shows[best] > shown).nonzero()[0]
         before, shown = shown[raised], np.maximum(shown, shows[best])
-        gains -= (np.clip(shows[:, raised], before, shown[raised]) - before).sum(axis=1)
+        gains -= (shows[:, raised].clip(before, shown[raised]) - before).sum(axis=1)
     if chosen == [0, last] and np.maximum(shows[0] - shows[last], 0).sum() < p.LEAST_GAIN:
         chosen = [last]  # Nothing happened.
     picks: list[Pick] = []
@@ -149,6 +149,16 @@ def _greedy(story: Story, grid: Grid, most: int) -> Choice:
             )
             tiles.append(tile)
     return Choice(grid, picks, tells[tiles], has_start or not last)
+
+
+def _first_covered(shows: Floats, given: int) -> int | None:
+    """A tile that adds too little, now that a larger one has taken it in. The given ones and the newest stay."""
+    if len(shows) <= given + 1:
+        return None
+    before, after = np.maximum.accumulate(shows), np.maximum.accumulate(shows[::-1])[::-1]
+    others = np.maximum(before[given - 1 : -2], after[given + 1 :])
+    covered = (np.maximum(shows[given:-1] - others, 0).sum(axis=1) < p.LEAST_GAIN).nonzero()[0]
+    return given + int(covered[0]) if len(covered) else None
 
 
 def _pair(story: Story, glitch: Moment, grid: Grid) -> list[Pick]:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from statistics import median
 
 import cv2
 import numpy as np
@@ -23,11 +24,15 @@ from oriel.change.states import THUMBNAIL
 from oriel.change.timeline import Floats, Integers, Timeline, around, touching
 from oriel.picture.sheet import LIMIT, MAX_TILES, Grid
 
+_FAR = 1 << 20
+
 
 @dataclass(frozen=True)
 class Candidates:
     """Tiles that a sheet could have."""
 
+    grids: Integers
+    """Which of the grids each is for."""
     states: Integers
     views: Integers
     abouts: Integers
@@ -38,6 +43,10 @@ class Candidates:
     @classmethod
     def joined(cls, parts: Sequence["Candidates"]) -> "Candidates":
         return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in cls.__dataclass_fields__))
+
+    def for_grid(self, number: int) -> "Candidates":
+        rows = np.flatnonzero(self.grids == number)
+        return Candidates(*(getattr(self, name)[rows] for name in self.__dataclass_fields__))
 
 
 @dataclass(frozen=True)
@@ -86,7 +95,7 @@ class Story:
         self._busiest = self._busiest_states()
         self._on_show: dict[int, _OnShow] = {}
 
-    def frames(self, grid: Grid) -> Candidates:
+    def frames(self, grids: Sequence[Grid]) -> Candidates:
         """In time order. The first is of the whole frame, so that the others can be placed."""
         states, stands_for = self._frame_states
         wholes = [self.timeline.sizes[state].box for state in states]
@@ -96,59 +105,62 @@ class Story:
                 for state, whole in zip(states, wholes, strict=True)
             ]
         )
-        sizes = views[:, 2:] - views[:, :2]
-        scales = np.minimum(np.minimum(grid.height / sizes[:, 1], grid.width / sizes[:, 0]), p.MOST_ENLARGED)
-        shows = np.vstack(
-            [
-                self._shows(state, view[None], scale[None], 1)
-                for state, view, scale in zip(states, views, scales, strict=True)
-            ]
+        sizes, rooms = views[:, None, 2:] - views[:, None, :2], np.array([(grid.width, grid.height) for grid in grids])
+        scales = np.minimum((rooms / sizes).min(axis=2), p.MOST_ENLARGED)
+        shows = np.stack(
+            [self._shows(state, view[None], each, 1) for state, view, each in zip(states, views, scales, strict=True)]
         )
-        largeness = np.minimum(1, sizes.prod(axis=1) * scales**2 / (p.LARGE_FRAME * LIMIT.area)) ** p.FRAME_POWER
-        shows[:, -len(self._steps) :] = stands_for * (largeness * self._rest[states])[:, None]
-        return Candidates(np.array(states), views, views, scales, shows)
+        largeness = np.minimum(1, sizes.prod(axis=2) * scales**2 / (p.LARGE_FRAME * LIMIT.area)) ** p.FRAME_POWER
+        shows[..., -len(self._steps) :] = stands_for[:, None] * (largeness * self._rest[states, None])[..., None]
+        numbers, views = np.tile(np.arange(len(grids)), len(states)), views.repeat(len(grids), axis=0)
+        shows = shows.reshape(len(views), -1)
+        return Candidates(numbers, np.repeat(states, len(grids)), views, views, scales.ravel(), shows)
 
-    def insets(self, grid: Grid) -> list[Candidates]:
-        return [self._insets_of(state, grid) for state in self._busiest]
+    def insets(self, grids: Sequence[Grid]) -> list[Candidates]:
+        """All grids are done at once, as the time goes on calls to NumPy and not on its sums."""
+        ways = [
+            (number, grid.width, grid.height, *way)
+            for number, grid in enumerate(grids)
+            for way in zip(p.ANCHORS * len(p.REACHES), p.REACHES * len(p.ANCHORS), strict=True)
+        ]
+        tried = np.tile(np.array(ways).T, p.MOST_SEEDS)
+        return [self._insets_of(state, tried) for state in self._busiest]
 
-    def _insets_of(self, state: int, grid: Grid) -> Candidates:
+    def _insets_of(self, state: int, tried: NDArray[np.float64]) -> Candidates:
         """Around each of the heaviest subjects: a row's height of the frame, as wide as what lies beside it needs."""
         on_show, frame = self._subjects_in(state), self.timeline.sizes[state]
         weights = self.weights[on_show.columns]
         count = min(p.MOST_LINES, np.count_nonzero(weights >= p.SLIGHT * weights[0]))
         boxes, sizes = on_show.boxes[:count], on_show.sizes[:count]
-        seeds = np.unique(boxes[:, :2] // (8 * p.USUAL_TEXT) @ (1, 1 << 16), return_index=True)[1]
-        seeds = np.repeat(np.sort(seeds)[: p.MOST_SEEDS], 2 * len(p.ANCHORS))
-        anchors, reaches = np.resize(p.ANCHORS, len(seeds)), np.resize(p.REACHES, len(seeds))
-        seed, size = boxes[seeds], np.minimum(sizes[seeds], np.median(sizes))
-        margin = p.MARGIN * size
-        heights = np.maximum(
-            grid.height / np.minimum(p.MOST_ENLARGED, p.READING_SIZE / size), seed[:, 3] - seed[:, 1] + margin
-        )
-        tops = seed[:, 1] - margin / 2 - anchors * (heights - margin - seed[:, 3] + seed[:, 1])
-        in_band = (boxes[:, 1] >= tops[:, None]) & (boxes[:, 3] <= (tops + heights)[:, None])
-        reach = (reaches * size)[:, None]
-        taken = in_band & (boxes[:, 0] < seed[:, 2:3] + reach) & (boxes[:, 2] > seed[:, :1] - reach)
-        taken[np.arange(len(seeds)), seeds] = True
+        seeds = _firsts(boxes[:, :2] // (8 * p.USUAL_TEXT) @ (1, 1 << 16))
+        seeds = np.sort(seeds)[: p.MOST_SEEDS].repeat(tried.shape[1] // p.MOST_SEEDS)
+        grids, row_widths, row_heights, anchors, reaches = tried[:, : len(seeds)]
+        seed, size = boxes[seeds], np.minimum(sizes[seeds], median(sizes.tolist()))
+        margin, tall = p.MARGIN * size, seed[:, 3] - seed[:, 1]
+        heights = np.maximum(row_heights / np.minimum(p.MOST_ENLARGED, p.READING_SIZE / size), tall + margin)
+        tops = seed[:, 1] - margin / 2 - anchors * (heights - margin - tall)
+        x0, y0, x1, y1 = boxes.T[..., None]
+        in_band, reach = (y0 >= tops) & (y1 <= tops + heights), reaches * size
+        taken = in_band & (x0 < seed[:, 2] + reach) & (x1 > seed[:, 0] - reach)
+        taken[seeds, np.arange(len(seeds))] = True
         abouts = _around_each(boxes, taken)
-        abouts = _around_each(boxes, taken | (in_band & (boxes[:, 0] < abouts[:, 2:3]) & (boxes[:, 2] > abouts[:, :1])))
-        first = np.unique(abouts @ (1, 1 << 14, 1 << 28, 1 << 42), return_index=True)[1]
+        abouts = _around_each(boxes, taken | (in_band & (x0 < abouts[:, 2]) & (x1 > abouts[:, 0])))
+        first = _firsts(abouts @ (1, 1 << 14, 1 << 28, 1 << 42) + (grids.astype(np.int64) << 58))
         abouts, heights, margin = abouts[first], heights[first], margin[first]
         widths = np.maximum(abouts[:, 2] - abouts[:, 0] + 4 * margin, p.NARROWEST * heights)
-        extents = np.minimum(np.column_stack([widths, heights]), frame).astype(np.int64)
-        corners = np.clip((abouts[:, :2] + abouts[:, 2:] - extents) // 2, 0, frame - extents)
-        views = np.hstack([corners, corners + extents])
-        scales = np.minimum(grid.height / heights, grid.width / extents[:, 0])
-        return Candidates(
-            np.full(len(views), state), views, abouts, scales, self._shows(state, views, scales, p.INSET_SCENE)
-        )
+        extents = np.minimum(np.array([widths, heights]).T, frame).astype(np.int64)
+        corners = np.minimum(np.maximum((abouts[:, :2] + abouts[:, 2:] - extents) // 2, 0), frame - extents)
+        views = np.concatenate([corners, corners + extents], axis=1)
+        scales = np.minimum(row_heights[first] / heights, row_widths[first] / extents[:, 0])
+        shows = self._shows(state, views, scales, p.INSET_SCENE)
+        return Candidates(grids[first].astype(np.int64), np.full(len(views), state), views, abouts, scales, shows)
 
     def _shows(self, state: int, views: Integers, scales: Floats, of_scene: float) -> Floats:
-        on_show, shows = self._subjects_in(state), np.zeros((len(views), len(self.weights)), np.float32)
+        on_show, shows = self._subjects_in(state), np.zeros((len(scales), len(self.weights)), np.float32)
         x0, y0, x1, y1 = on_show.boxes.T
         inside = (x0 >= views[:, :1]) & (y0 >= views[:, 1:2]) & (x1 <= views[:, 2:3]) & (y1 <= views[:, 3:])
         drawn = np.where(scales >= p.MOST_ENLARGED, np.inf, scales)[:, None] * on_show.sizes
-        legible = np.clip((drawn - p.ILLEGIBLE_SIZE) / (p.READING_SIZE - p.ILLEGIBLE_SIZE), 0, 1) ** 2
+        legible = ((drawn - p.ILLEGIBLE_SIZE) / (p.READING_SIZE - p.ILLEGIBLE_SIZE)).clip(0, 1) ** 2
         shows[:, on_show.columns] = inside * legible * on_show.clearness
         shows[:, len(self.listed) + self.scene_of(state)] = of_scene * self._rest[state]
         return shows
@@ -245,10 +257,19 @@ def centred(box: Box, least: Size, whole: Box) -> Box:
     return Box.at(x, y, Size(width, height))
 
 
+def _firsts(keys: Integers) -> Integers:
+    """Where each distinct key first stands, in the order of the keys."""
+    order = keys.argsort(kind="stable")
+    ordered = keys[order]
+    return order[np.concatenate([[True], ordered[1:] != ordered[:-1]])]
+
+
 def _around_each(boxes: Integers, groups: NDArray[np.bool_]) -> Integers:
-    """For each row of `groups`, the box around the boxes that it marks."""
-    signed = boxes * (1, 1, -1, -1)
-    return np.asarray(np.where(groups[..., None], signed, 1 << 20).min(axis=1) * (1, 1, -1, -1))
+    """For each column of `groups`, the box around the boxes that it marks."""
+    # Measured inwards from far outside, every edge is the greatest of its group, and a box that is left out is 0.
+    signs = np.array([-1, -1, 1, 1], np.int32)
+    reaches = (boxes * signs + _FAR).astype(np.int32)
+    return np.asarray(((reaches[..., None] * groups[:, None]).max(axis=0).T - _FAR) * signs, np.int64)
 
 
 def _messages(boxes: Integers, sizes: Floats, came: Integers) -> Integers:
@@ -261,7 +282,7 @@ def _messages(boxes: Integers, sizes: Floats, came: Integers) -> Integers:
     linked = (close & close.T | np.eye(len(boxes), dtype=np.bool_)).astype(np.float32)
     for _ in range(3):
         linked = np.minimum(linked @ linked, 1)
-    grown = _around_each(boxes, linked > 0)
+    grown = _around_each(boxes, linked.T > 0)
     return np.where((grown[:, 3] - grown[:, 1] <= p.MESSAGE_HEIGHT * sizes)[:, None], grown, boxes)
 
 

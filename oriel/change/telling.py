@@ -61,7 +61,7 @@ def trace(story: Story, choice: Choice) -> None:
     if not log.isEnabledFor(logging.DEBUG):
         return
     subjects, edges_us = story.subjects, story.timeline.edges_us
-    offered = np.vstack([choice.shows, *(insets.shows for insets in story.insets(choice.grid))]).max(axis=0)
+    offered = np.vstack([choice.shows, *(insets.shows for insets in story.insets([choice.grid]))]).max(axis=0)
     for subject, row in enumerate(np.unique(subjects.subject, return_index=True)[1].tolist()):
         weight, column = subjects.weights[subject], story.columns[row]
         factors = {

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from oriel.base.geometry import Box, Point, Size
-from oriel.picture.planes import Picture, Pixels
+from oriel.picture.planes import Picture, Pixels, scale_plane, shrunk
 
 LIMIT = Size(1536, 864)
 MAX_TILES = 16
@@ -50,21 +50,21 @@ class Grid(NamedTuple):
 
     def rows_for(self, cells: Iterable[int]) -> int:
         """How many rows cells of these widths take, in this order."""
-        rows, used = 1, 0
+        rows, used, length = 1, 0, self.row_length
         for cell in cells:
-            rows, used = (rows, used + cell) if used + cell <= self.row_length else (rows + 1, cell)
+            rows, used = (rows, used + cell) if used + cell <= length else (rows + 1, cell)
         return rows
 
     def broken(self, cells: Sequence[int]) -> list[range]:
         """The cells of each row, with the rows as even as they can be."""
-        ends = [0, *accumulate(cells)]
+        ends, longest = [0, *accumulate(cells)], self.row_length
         # For each number of cells taken so far, the least sum of the rows' squared lengths, and those rows.
         best: dict[int, tuple[int, list[range]]] = {0: (0, [])}
         for _ in range(self.rows_for(cells)):
             options: dict[int, tuple[int, list[range]]] = {}
             for start, (cost, rows) in best.items():
                 for stop in range(start + 1, len(cells) + 1):
-                    if (length := ends[stop] - ends[start]) > self.row_length and stop > start + 1:
+                    if (length := ends[stop] - ends[start]) > longest and stop > start + 1:
                         break
                     if stop not in options or cost + length**2 < options[stop][0]:
                         options[stop] = cost + length**2, [*rows, range(start, stop)]
@@ -103,7 +103,7 @@ class Sheet:
 
     def add(self, tile: Tile, frame: Picture) -> None:
         part, place = frame.crop(tile.view.mapped(tile.frame_size.box, frame.size.box)), tile.place
-        for plane, pixels in zip(self.picture.planes, part.rendered(place.size).planes, strict=True):
+        for plane, pixels in zip(self.picture.planes, _scaled(part, place.size).planes, strict=True):
             plane[place.slices] = pixels
         for line in tile.cut:
             self._fade(line.mapped(tile.view, place), place)
@@ -156,6 +156,14 @@ class Sheet:
     def _fill(self, box: Box, colour: tuple[int, int, int]) -> None:
         for plane, level in zip(self.picture.planes, colour, strict=True):
             plane[box.slices] = level
+
+
+def _scaled(part: Picture, size: Size) -> Picture:
+    """Only the luma needs a good filter, and only for the last halving or two."""
+    y = part.y
+    while y.shape[1] >= 4 * size.width and len(y) >= 4 * size.height:
+        y = shrunk(y, Size(y.shape[1] // 2, len(y) // 2))
+    return Picture(scale_plane(y, size), shrunk(part.cb, size), shrunk(part.cr, size), part.colours).rendered()
 
 
 @cache

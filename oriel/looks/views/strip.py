@@ -178,7 +178,7 @@ class _Strip:
         weights = np.where(weights >= p.FLASH_WEIGHT, weights, 0)
         if not weights.any() or set(story.timeline.sizes) != {film.size}:
             return []
-        candidates, times = story.insets(Grid.filling(LIMIT, INSET_ROWS)), [frame.at_us for frame in film.frames]
+        candidates, times = story.insets([Grid.filling(LIMIT, INSET_ROWS)]), [frame.at_us for frame in film.frames]
         cuts: list[_Cut] = []
         while candidates and len(cuts) < MOST_INSETS:
             gains = [one.shows[:, : len(weights)] @ weights for one in candidates]
