@@ -8,12 +8,14 @@ from oriel.looks.context import Call
 from oriel.looks.select import Instant, ReplayRange, shown_name
 from oriel.store import timeline
 from oriel.store.audit import removals_of
-from oriel.store.sessions import session_note
+from oriel.store.omissions import sessions_with_omissions
+from oriel.store.sessions import Session, session_note
 from oriel.store.timeline import Frame
 from oriel.store.writers import PAUSED, stale_after_seconds
 
 LONGEST_NOTED_NAME = 14  # In tokens. With every note on both decks of a pair, longer names would leave no room.
 LONGEST_TROUBLE = 70
+NAMED_SESSIONS = 5
 
 
 def frame_notes(call: Call, instant: Instant, frames: Sequence[Frame]) -> list[str]:
@@ -64,15 +66,27 @@ def range_notes(call: Call, span: ReplayRange) -> list[str]:
 
 def session_notes(call: Call, instant: Instant) -> list[str]:
     session = instant.session
-    note = session.note
-    if session.kind == "cached":  # Reading it just now may have shown damage.
-        note = session_note(call.store, session.id)
-    notes = [note] if note else []
+    notes = file_notes(call, session)
     if session.live and (paused := call.pause_note()):
         notes.append(paused)
     if session.kind == "recorded" and not session.live and instant.is_now:
         notes.append("recording is stopped; this is its end")
     return notes
+
+
+def file_notes(call: Call, session: Session) -> list[str]:
+    """Looked up afresh, since reading the file just now may have shown damage or made up for an omission."""
+    note = None if session.kind == "recorded" else session_note(call.store, session.id)
+    return [note] if note else []
+
+
+def search_notes(call: Call, only: Session | None) -> list[str]:
+    """What a search of one session, or of all, cannot have found."""
+    if only:
+        return file_notes(call, only)
+    numbers = [str(number) for number in sessions_with_omissions(call.store)]
+    named = ", ".join(numbers[:NAMED_SESSIONS]) + (" and older" if len(numbers) > NAMED_SESSIONS else "")
+    return [f"left out: part of the file of session {named}; a query with session says what"] if numbers else []
 
 
 def lacking_since(call: Call, frame: Frame, at_us: int) -> int | None:

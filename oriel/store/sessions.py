@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from oriel.base import clock
+from oriel.store.omissions import left_out_note
 from oriel.store.store import Store
 from oriel.store.writers import Writer, live_session_id
 
@@ -49,6 +50,7 @@ class Session:
     live: bool
     decks: list[Deck]
     note: str | None
+    """What every answer says of its file: where it is damaged, and what was left out."""
 
     def entry(self) -> dict[str, object]:
         """The session as programs see it."""
@@ -131,8 +133,8 @@ def session_epoch_us(store: Store, session: int) -> int:
 
 
 def session_note(store: Store, session: int) -> str | None:
-    note: str | None = store._index.value("SELECT note FROM sessions WHERE id = ?", session)
-    return note
+    damage = store._index.value("SELECT note FROM sessions WHERE id = ?", session)
+    return "; ".join(filter(None, (damage, left_out_note(store, session)))) or None
 
 
 def set_session_note(store: Store, session: int, note: str | None) -> None:
@@ -230,7 +232,8 @@ def _session(store: Store, row: sqlite3.Row, writers: list[Writer]) -> Session:
     end_us = max((deck.end_us for deck in decks), default=0)
     if writing:
         end_us = max(end_us, clock.whole_ms(store.clock.steady_us() - row["origin_us"]))
-    return Session(row["id"], row["name"], row["kind"], row["started_us"], end_us, bool(writing), decks, row["note"])
+    note = None if row["kind"] == "recorded" else session_note(store, row["id"])
+    return Session(row["id"], row["name"], row["kind"], row["started_us"], end_us, bool(writing), decks, note)
 
 
 def _unexpired(store: Store, deck: Deck, expiry_us: int) -> Deck:

@@ -54,4 +54,5 @@ def _row(session: Session) -> str:
     started = re.sub(r"\.000", "", clock.iso(-(-session.started_us // clock.SECOND_US) * clock.SECOND_US))
     decks = ",".join(shown_name(deck.name) for deck in session.decks)
     name = "" if session.name == decks else f" {quoted(session.name)}"
-    return f"{session.id} {started} {clock.stamp(session.end_us)} {decks}{name}{' (live)' if session.live else ''}"
+    remark = "live" if session.live else session.note
+    return f"{session.id} {started} {clock.stamp(session.end_us)} {decks}{name}{f' ({remark})' if remark else ''}"

@@ -30,6 +30,9 @@ def discard_segment(store: Store, segment: int) -> None:
         with suppress(FileNotFoundError):
             for suffix in (SOUND_SUFFIX, SUFFIX, DESKTOP_SUFFIX):
                 path.with_suffix(suffix).unlink(missing_ok=True)
+            if marked.wall_us is None:  # An import's further sound channels, and its notes.
+                for other in [*path.parent.glob(f"{path.stem}.*.*")]:
+                    other.unlink(missing_ok=True)
             path.unlink(missing_ok=True)
             sync_folder(path.parent)
     except PermissionError:  # Windows, while a reader has it open. The mark stays for the next attempt.
