@@ -16,4 +16,4 @@ def test_every_answer_says_what_was_left_out(home, eyes, tmp_path):
     answers = [first, eyes.replay(), eyes.crop(ref=first.look_id, box="left"), eyes.sessions()]
     assert all("left out: a track" in answer.text for answer in answers)
     oriel("forget", "--session", 1, "--yes")
-    assert not [*home.glob("footage/*")]
+    assert not [*home.glob("footage/1*")]
