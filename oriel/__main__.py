@@ -1,3 +1,3 @@
-from oriel.cli import main
+from oriel.cli import command
 
-raise SystemExit(main())
+command()

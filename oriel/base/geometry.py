@@ -203,3 +203,11 @@ def _named_region(text: str) -> Region | None:
     other = (0, 100) if words == across + down else _SPANS[""]
     (x0, x1), (y0, y1) = (_SPANS[side[0]] if side else other for side in (across, down))
     return Region((x0, y0, x1, y1), "percent")
+
+
+def centred(box: Box, least: Size, whole: Box) -> Box:
+    """`box`, grown evenly to at least this size, and moved into `whole`."""
+    width, height = (min(most, max(own, side)) for own, side, most in zip(box.size, least, whole.size, strict=True))
+    x = min(max(whole.x0, (box.x0 + box.x1 - width) // 2), whole.x1 - width)
+    y = min(max(whole.y0, (box.y0 + box.y1 - height) // 2), whole.y1 - height)
+    return Box.at(x, y, Size(width, height))

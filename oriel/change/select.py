@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oriel.base.geometry import Box, Size
+from oriel.base.geometry import Box, Size, centred
 from oriel.change import params as p
 from oriel.change.moment import Moment
-from oriel.change.story import Candidates, Story, centred
+from oriel.change.story import Candidates, Story
 from oriel.change.timeline import Floats, Integers, touching
 from oriel.picture.sheet import GUTTER, LABEL_HEIGHT, LIMIT, MAX_TILES, Grid, cell_width
 

@@ -6,9 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from oriel.base.geometry import Box, Size
+from oriel.base.geometry import Box, Size, centred
 from oriel.change import params as p
-from oriel.change.story import centred
 from oriel.picture.planes import Picture, Pixels
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oriel.base.desktop import Click
-from oriel.base.geometry import Box, Size
+from oriel.base.geometry import Box, Size, centred
 from oriel.change import params as p
 from oriel.change.moment import Moment
 from oriel.change.score import weigh
@@ -249,19 +249,11 @@ class Story:
         return states, np.asarray(1 - unlike * (1 - p.TIME_SHARE + p.TIME_SHARE * far), np.float32)
 
 
-def centred(box: Box, least: Size, whole: Box) -> Box:
-    """`box`, grown evenly to at least this size, and moved into `whole`."""
-    width, height = (min(most, max(own, side)) for own, side, most in zip(box.size, least, whole.size, strict=True))
-    x = min(max(whole.x0, (box.x0 + box.x1 - width) // 2), whole.x1 - width)
-    y = min(max(whole.y0, (box.y0 + box.y1 - height) // 2), whole.y1 - height)
-    return Box.at(x, y, Size(width, height))
-
-
 def _firsts(keys: Integers) -> Integers:
     """Where each distinct key first stands, in the order of the keys."""
     order = keys.argsort(kind="stable")
     ordered = keys[order]
-    return order[np.concatenate([[True], ordered[1:] != ordered[:-1]])]
+    return np.asarray(order[np.concatenate([[True], ordered[1:] != ordered[:-1]])])
 
 
 def _around_each(boxes: Integers, groups: NDArray[np.bool_]) -> Integers:

@@ -1,12 +1,14 @@
 """The `oriel` command. Each command's module has `configure(parser, command)` and `run(options)`."""
 
 import argparse
+import gc
 import logging
 import os
 import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import NoReturn
 
 from oriel import __version__
 from oriel.base.errors import OrielError
@@ -39,9 +41,19 @@ COMMANDS = {
 }
 
 
+def command() -> NoReturn:
+    """The program. A tool is over in a moment, so nothing is gained by collecting its garbage, then or at its exit."""
+    if sys.argv[1:2] and COMMANDS.get(sys.argv[1], [""])[0] == "tools":
+        gc.set_threshold(1_000_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     # Oriel does no linear algebra worth a thread pool, and starting one delays every command.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # It would search every package for them.
     logging.basicConfig(format="oriel: %(message)s")
     if os.environ.get("ORIEL_TRACE"):
         logging.getLogger("oriel.change").setLevel(logging.DEBUG)
@@ -86,9 +98,9 @@ def build_parser(words: Sequence[str]) -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"oriel {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, (module, summary) in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary, parents=[shared], allow_abbrev=False)
+        own = commands.add_parser(name, help=summary, description=summary, parents=[shared], allow_abbrev=False)
         if name in words:
-            import_module(f"oriel.cli.{module}").configure(command, name)
+            import_module(f"oriel.cli.{module}").configure(own, name)
     return parser
 
 

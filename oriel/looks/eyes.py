@@ -6,7 +6,8 @@ from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from oriel.base.clock import SYSTEM_CLOCK, Clock
 from oriel.base.credentials import redacted
@@ -15,12 +16,6 @@ from oriel.base.home import find_home
 from oriel.base.text import quoted, shortened
 from oriel.budget.pricing import Pricing, text_counter
 from oriel.ingest.opening import enforce_retention, open_store
-from oriel.looks.actions.frame import crop, frame, panorama, target_of
-from oriel.looks.actions.look import look
-from oriel.looks.actions.play_look import play_look
-from oriel.looks.actions.replay import replay
-from oriel.looks.actions.sessions import sessions
-from oriel.looks.actions.watch import watch
 from oriel.looks.answer import Answer, Request, deliver
 from oriel.looks.arguments import ACTIONS, PANORAMA, PLAY_LOOK, Action, parse_look_id
 from oriel.looks.audit import audited, read_back
@@ -35,15 +30,21 @@ if TYPE_CHECKING:
     from oriel.world import Target
 
 Drafter = Callable[[Call, Any], Draft]
-DRAFTERS: dict[str, Drafter] = {
-    "look": look,
-    "replay": replay,
-    "crop": crop,
-    "frame": frame,
-    "sessions": sessions,
-    "watch": watch,
+DRAFTERS = {
+    "look": "look",
+    "play_look": "play_look",
+    "replay": "replay",
+    "crop": "frame",
+    "frame": "frame",
+    "panorama": "frame",
+    "sessions": "sessions",
+    "watch": "watch",
 }
-"""What answers each tool of `ACTIONS`. That table stands apart, so that a server can list it without loading these."""
+"""The module of `actions` that has each action's function. A command loads only the one that it calls."""
+
+
+def _drafter(action: str) -> Callable[..., Draft]:
+    return cast(Callable[..., Draft], getattr(import_module(f"oriel.looks.actions.{DRAFTERS[action]}"), action))
 
 
 def _client_name(declared: str) -> str:
@@ -97,10 +98,12 @@ class Eyes:
 
     def panorama(self, **arguments: object) -> Answer:
         """Every cell of a world deck, now or as `frame` names a time. Keep its digest in history, not its text."""
-        return self._answer("panorama", PANORAMA, panorama, arguments)
+        return self._answer("panorama", PANORAMA, _drafter("panorama"), arguments)
 
     def resolve(self, look_id: int | str, token: str) -> "Target":
         """The block that a cell of a world showed in that look. Refused unless the block is still of that kind."""
+        from oriel.looks.actions.frame import target_of
+
         with self.model_context() as call:
             return target_of(call, parse_look_id(look_id), token)
 
@@ -111,7 +114,7 @@ class Eyes:
     def play_look(self, words: str | None = None, **arguments: object) -> Answer:
         """A look with the user's words, whole: these, or else those that a microphone heard since the last one."""
         given = None if words is None else str(words)
-        return self._answer("play_look", PLAY_LOOK, partial(play_look, words=given), arguments)
+        return self._answer("play_look", PLAY_LOOK, partial(_drafter("play_look"), words=given), arguments)
 
     def audit(self, look_id: int | str, *, detect: bool = False) -> Answer:
         """An earlier answer, byte for byte. Its meta adds who asked, when and how, and whether it shows a person.
@@ -146,7 +149,7 @@ class Eyes:
         """
         if action not in ACTIONS:
             raise OrielError(f"There is no tool {quoted(action)}. Use one of: {', '.join(ACTIONS)}.")
-        terms, drafter = ACTIONS[action], DRAFTERS[action]
+        terms, drafter = ACTIONS[action], _drafter(action)
         return self._answer(action, terms, drafter, arguments, client, cancelled, grants, vendor, given, progress)
 
     def _answer(
@@ -206,6 +209,11 @@ class Eyes:
             self._store, self._footage = store, Footage(store)
         with storage_errors(self._store.home):
             enforce_retention(self._store, self.settings.own_limit("footage_limit"))
+
+    def warm_up(self) -> None:
+        """Load now what the first call of each tool would wait for."""
+        for action in ACTIONS:
+            _drafter(action)
 
     def close(self) -> None:
         self._store.close()

@@ -28,7 +28,7 @@ class Workers:
 
     def warm_up_soon(self) -> None:
         """After a moment, so that the reply now being written does not share the interpreter with the imports."""
-        asyncio.get_running_loop().call_later(0.01, self._pool.submit, self._ready)
+        asyncio.get_running_loop().call_later(0.01, self._pool.submit, lambda: self._ready().warm_up())
 
     def _ready(self) -> "Eyes":
         with self._lock:

@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 from oriel.base.clock import stamp
 from oriel.base.errors import OrielError
-from oriel.base.geometry import Box, Region, Size
+from oriel.base.geometry import Box, Region, Size, centred
 from oriel.change.comparison import Differences, differences
 from oriel.change.steps import around
-from oriel.change.story import centred
 from oriel.looks.arguments import Ref
 from oriel.looks.context import Call
 from oriel.looks.desktop import desktops_of

@@ -9,11 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from oriel.base.clock import stamp
-from oriel.base.geometry import Box, Size
+from oriel.base.geometry import Box, Size, centred
 from oriel.change import params as p
 from oriel.change.runs import Run, outliers, spread
 from oriel.change.steps import around
-from oriel.change.story import centred
 from oriel.looks.draft import Draft, LazyImage
 from oriel.looks.fit import cost_without_picture, fits
 from oriel.looks.quoting import quoted_line
