@@ -2,15 +2,15 @@ PYTHON ?= python3
 BIN := .venv/bin
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
-.PHONY: demo test interop lint bench docs lock
+.PHONY: demo test interop lint bench docs lock compiled
 
-demo: .venv/installed
+demo: compiled
 	$(BIN)/python examples/demo.py sessions
 
-test: .venv/installed
+test: compiled
 	$(BIN)/pytest -n 3 --dist worksteal
 
-interop: .venv/installed .interop/installed
+interop: compiled .interop/installed
 	$(BIN)/pytest -n 2 tests/interop
 
 lint: .venv/installed
@@ -19,7 +19,7 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed
+bench: compiled
 	$(BIN)/python -m bench $(ONLY)
 
 docs: .venv/installed
@@ -27,6 +27,10 @@ docs: .venv/installed
 
 lock: .venv/installed
 	$(COMPILE) --group dev --generate-hashes -o requirements.lock
+
+# As pip does on installing. Where Python may not write bytecode, every process would compile Oriel again.
+compiled: .venv/installed
+	$(BIN)/python -m compileall -q oriel tests/support
 
 .venv/installed: requirements.lock pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

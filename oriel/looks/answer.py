@@ -1,5 +1,6 @@
 """`Answer`, and the one function that every answer passes through: it is priced, held to its budget and audited."""
 
+import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -23,6 +24,8 @@ from oriel.store.audit import Look, ShownFrame, record_look
 JPEG_BYTES = 500_000  # Above this, some clients compress the picture again.
 DIGEST_TOKENS = 96
 NAME_SHARE = 0.15  # Of a shrunk picture's area.
+
+_drawing = threading.Semaphore(4)  # One change may wake any number of waiting calls, and each would hold its pictures.
 
 
 @dataclass(frozen=True)
@@ -51,12 +54,13 @@ def deliver(call: Call, draft: Draft, request: Request) -> Answer:
     draft = _detailed(call, draft)
     fitted, jpeg = fit(call, draft), None
     if draft.image and fitted.size:
-        picture = draft.image.draw(fitted.size)
-        if blank := _blank_notes(picture, _placed(draft, fitted.size)):
-            fitted = fit(call, draft, blank)
-        if fitted.size:
-            picture = picture if picture.size == fitted.size else draft.image.draw(fitted.size)
-            jpeg = _encoded(picture, draft.image.quality)
+        with _drawing:
+            picture = draft.image.draw(fitted.size)
+            if blank := _blank_notes(picture, _placed(draft, fitted.size)):
+                fitted = fit(call, draft, blank)
+            if fitted.size:
+                picture = picture if picture.size == fitted.size else draft.image.draw(fitted.size)
+                jpeg = _encoded(picture, draft.image.quality)
     meta = _meta(call, draft, fitted)
     look = Look(request.asked_us, request.client, _audited(request.arguments), meta, _placed(draft, fitted.size))
     look = replace(look, quotes=[*draft.quotes, *desktop_quotes(draft)], bookmark=draft.bookmark)

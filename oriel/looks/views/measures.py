@@ -22,7 +22,7 @@ from oriel.store.footage import FootageGone
 from oriel.store.playback import frames_from, pictures_of
 from oriel.store.timeline import Frame
 
-HELD_BYTES = 100_000_000  # Changed frames are kept up to this, and the rest decoded again.
+HELD_BYTES = 40_000_000  # Changed frames are kept up to this, and the rest decoded again.
 LONGEST_SECONDS = 20  # Clients give up after 60 s, and frames may be decoded twice.
 MOST_MEASURES = 6
 RATE_US = 10 * SECOND_US  # A recording has only frames that changed, so its rate is read from this much of it.
