@@ -10,14 +10,18 @@ from typing import Literal
 from oriel.base.errors import OrielError
 from oriel.capture.desktop import Monitor, WindowChoice
 from oriel.capture.polled import Desktop, PolledScreen, PolledWindow
-from oriel.capture.source import Listed, Source, SourceUnavailable, Window
+from oriel.capture.source import Exclusion, Listed, Source, SourceUnavailable, Window
 from oriel.capture.spec import SourceSpec
 
 DesktopKind = Literal["X11", "Wayland", "macOS", "Windows"]
 
 
 def open_source(
-    spec: SourceSpec, fps: float, state_dir: Path | None = None, choice: WindowChoice | None = None
+    spec: SourceSpec,
+    fps: float,
+    state_dir: Path | None = None,
+    choice: WindowChoice | None = None,
+    exclusion: Exclusion | None = None,
 ) -> Source:
     """Open a source that delivers at most `fps` frames a second.
 
@@ -29,7 +33,7 @@ def open_source(
     """
     match spec.kind:
         case "screen" | "window":
-            return _open_on_desktop(spec, fps, state_dir, choice or WindowChoice())
+            return _open_on_desktop(spec, fps, state_dir, choice or WindowChoice(), exclusion)
         case "camera":
             from oriel.capture.camera import open_camera
 
@@ -97,11 +101,15 @@ def _named(listed: Iterable[Listed]) -> list[Window]:
     return [each.window for each in listed if each.shown and each.ordinary and each.window.title]
 
 
-def _open_on_desktop(spec: SourceSpec, fps: float, state_dir: Path | None, choice: WindowChoice) -> Source:
+def _open_on_desktop(
+    spec: SourceSpec, fps: float, state_dir: Path | None, choice: WindowChoice, exclusion: Exclusion | None
+) -> Source:
     match desktop_kind():
         case "Wayland":
             from oriel.capture.wayland.cast import open_cast
 
+            if exclusion and spec.kind == "screen":  # Before the user is asked to share what would be refused.
+                exclusion.check_unlisted()
             return open_cast(spec, fps, state_dir)
         case "X11":
             from oriel.capture.x11.sources import X11Screen, X11Window

@@ -106,6 +106,15 @@ class Source(Protocol):
     def close(self) -> None: ...
 
 
+class Exclusion(Protocol):
+    """What the user excludes just now, as far as a source can act on it. The recorder blacks out the rest."""
+
+    def check_unlisted(self) -> None:
+        """Raise `SourceUnavailable` unless a screen may be recorded without a list of its windows."""
+
+    def excludes_program(self, program: str) -> bool: ...
+
+
 def joined(*boxes: Box) -> Box:
     """The smallest box around all that these boxes cover."""
     covering = [box for box in boxes if box.area]

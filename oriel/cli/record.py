@@ -12,6 +12,7 @@ from oriel.base.memory import share_heap
 from oriel.base.units import parse_duration
 from oriel.record.indicator import Indicator
 from oriel.record.recorder import Recorder
+from oriel.record.unlisted import ask_about_unlisted
 from oriel.settings import load_settings
 from oriel.store import flags
 
@@ -26,6 +27,7 @@ def configure(parser: ArgumentParser, command: str) -> None:
 
 def run(options: Namespace) -> None:
     sources = options.sources or load_settings(options.home).decks
+    ask_about_unlisted(options.home, sources)  # After a no, the recorder refuses the screen and takes the other decks.
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), signal.default_int_handler)

@@ -3,6 +3,7 @@
 import threading
 
 from oriel.capture.lock import ScreenLock
+from oriel.record.privacy import Privacy
 from oriel.record.settings_file import SettingsFile
 from oriel.store.writers import BAD_SETTINGS, LOCKED
 
@@ -23,6 +24,14 @@ class Guard:
         if fault := self.file.fault:
             return f"{BAD_SETTINGS}: {fault}"
         return LOCKED if self.lock.locked else None
+
+    # The next two are the sources' `Exclusion`.
+
+    def check_unlisted(self) -> None:
+        Privacy.of(self.file.settings).check_unlisted()
+
+    def excludes_program(self, program: str) -> bool:
+        return Privacy.of(self.file.settings).excludes_program(program)
 
     def is_following(self) -> bool:
         return self._thread.is_alive()

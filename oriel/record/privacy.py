@@ -43,13 +43,19 @@ class Privacy:
 
     def hidden(self, size: Size, windows: Sequence[Window] | None) -> list[Box]:
         boxes = self.masked(size)
-        if windows is None and not self.exclude.accept_unlisted and self._excludes_any():
-            raise SourceUnavailable(
-                "This desktop does not list its windows, so password managers and private windows cannot be blacked "
-                f"out. To record it all the same, put `accept_unlisted = true` under [exclude] in {FILE_NAME}."
-            )
+        if windows is None:
+            self.check_unlisted()
         boxes += [window.box.overlap(size.box) for window in windows or () if self.excludes(window)]
         return [box for box in boxes if box.area]
+
+    def check_unlisted(self) -> None:
+        if not self.exclude.accept_unlisted and self._excludes_any():
+            answered = "accept_unlisted" in self.exclude.model_fields_set
+            how = "put" if answered else "answer yes to `oriel record` in a terminal, or put"
+            raise SourceUnavailable(
+                "This desktop does not list its windows, so password managers and private windows cannot be blacked "
+                f"out. To record it all the same, {how} `accept_unlisted = true` under [exclude] in {FILE_NAME}."
+            )
 
     def masked(self, size: Size) -> list[Box]:
         return [self._mask(region, size) for region in self.masks]
@@ -66,12 +72,11 @@ class Privacy:
     def excludes(self, window: Window) -> bool:
         if self.exclude.defaults and (window.private or shows_passwords(window.title, window.program)):
             return True
-        return _is_named(window.title, window.program, self.exclude)
+        titles = (*self.exclude.titles, *(TITLES if self.exclude.defaults else ()))
+        return _holds(window.title, titles) or self.excludes_program(window.program)
 
-
-def _is_named(title: str, program: str, exclude: Exclusions) -> bool:
-    titles, programs = (TITLES, PROGRAMS) if exclude.defaults else ((), ())
-    return _holds(title, (*exclude.titles, *titles)) or _holds(program, (*exclude.programs, *programs))
+    def excludes_program(self, program: str) -> bool:
+        return _holds(program, (*self.exclude.programs, *(PROGRAMS if self.exclude.defaults else ())))
 
 
 def check_masks(settings: Settings, decks: dict[str, list[SourceSpec]]) -> None:

@@ -23,7 +23,7 @@ class SettingsFile:
     def __init__(self, home: Path, check: Callable[[Settings], None], **options: object) -> None:
         """`check` raises `OrielError` for settings that are valid, but not for this recorder."""
         self._path = home / FILE_NAME
-        self._home, self._check, self._options = home, check, options
+        self.home, self._check, self._options = home, check, options
         self._version = self._stamp()
         self._settles_at: float | None = None
         self.settings = load_settings(home, **options)
@@ -47,7 +47,7 @@ class SettingsFile:
 
     def _load(self) -> Settings | None:
         try:
-            loaded = load_settings(self._home, **self._options)
+            loaded = load_settings(self.home, **self._options)
             if not self._version[0] and (any(self.settings.masks.values()) or self.settings.exclude != Exclusions()):
                 raise OrielError(
                     f"{self._path} is gone or empty, and with it the masks and exclusions. Put it back; "
