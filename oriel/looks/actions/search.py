@@ -11,6 +11,7 @@ from oriel.base.text import quoted
 from oriel.looks.context import Call
 from oriel.looks.draft import Draft
 from oriel.looks.fit import most_that_fit
+from oriel.looks.notes import search_notes
 from oriel.looks.pending import index_pending, remedy, unread_in
 from oriel.looks.quoting import format_events, quotes_of, unread_span, window_finder
 from oriel.looks.select import select_session
@@ -28,19 +29,13 @@ Sessions = Callable[[int], Session | None]
 
 def search(call: Call, query: str, named: int | None) -> Draft:
     """Naming a session also reads what is unread of it. A search of all is only a look-up."""
-    if redacted(query) != query:
-        raise OrielError(
-            f"query={quoted(query)} holds what looks like a credential, and those are never stored. "
-            "Search for the words around it."
-        )
-    only, writers = select_session(call, named) if named else None, call.writers()
-    sessions: Sessions = cache(lambda number: call.within_history(find_session(call.store, number, writers)))
+    only = select_session(call, named) if named else None
     troubles = []
     if only:
-        find_events(call.store, query, [], 0, 0)  # A query that will be refused is refused before the work.
+        find_matches(call, query, only, most=1)  # A query that will be refused is refused before the work.
         troubles = index_pending(call, only)
-    hits, decks, complete = _hits(call, query, only, sessions)
-    notes = [*_unread_notes(call, only, sessions), *troubles]
+    hits, decks, complete = find_matches(call, query, only)
+    notes = [*search_notes(call, only), *_unread_notes(call, only), *troubles]
     window_of = window_finder(call.store, decks)
     lines = [
         f"session {decks[hit.deck].session} at {format_events([hit], decks, window_of, named=True)[0]}" for hit in hits
@@ -63,11 +58,16 @@ def search(call: Call, query: str, named: int | None) -> Draft:
     return draft_of(most_that_fit(call, draft_of, len(lines)))
 
 
-def _hits(
-    call: Call, query: str, only: Session | None, sessions: Sessions
+def find_matches(
+    call: Call, query: str, only: Session | None, most: int = MOST_TOLD
 ) -> tuple[list[Event], dict[int, Deck], bool]:
-    """The last time that each line was on each deck; those decks; and whether that is all."""
-    history = call.settings.history
+    """The last time that each line was on each deck; those decks; and whether that is all. It reads no footage."""
+    if redacted(query) != query:
+        raise OrielError(
+            f"query={quoted(query)} holds what looks like a credential, and those are never stored. "
+            "Search for the words around it."
+        )
+    history, sessions = call.settings.history, _sessions(call)
     since_us = call.store.clock.wall_us() - clock.to_us(history) - CLOCK_SLACK_US if history else 0
     found = find_events(call.store, query, [deck.id for deck in only.decks] if only else None, since_us, MOST_MATCHES)
     hits: dict[tuple[int, str], Event] = {}
@@ -79,14 +79,25 @@ def _hits(
         if event.deck in decks and is_in_sight(event, decks[event.deck]):
             seen += 1
             hits.setdefault((event.deck, event.text), event)
-            if len(hits) > MOST_TOLD:
-                return list(hits.values())[:MOST_TOLD], decks, False
+            if len(hits) > most:
+                return list(hits.values())[:most], decks, False
     return list(hits.values()), decks, seen < MOST_MATCHES
 
 
-def _unread_notes(call: Call, only: Session | None, sessions: Sessions) -> list[str]:
-    unread = ((session.id, unread_in(call, session)) for session in ([only] if only else _unread(call, sessions)))
-    named: list[tuple[int, list[Unread]]] = [*islice((pair for pair in unread if pair[1]), NAMED_UNREAD + 1)]
+def unsearched(call: Call, only: Session | None) -> Iterator[tuple[int, list[Unread]]]:
+    """Each session that a search cannot see all of yet, newest first, with what is unread."""
+    for session in [only] if only else _unread(call, _sessions(call)):
+        if parts := unread_in(call, session):
+            yield session.id, parts
+
+
+def _sessions(call: Call) -> Sessions:
+    writers = call.writers()
+    return cache(lambda number: call.within_history(find_session(call.store, number, writers)))
+
+
+def _unread_notes(call: Call, only: Session | None) -> list[str]:
+    named = [*islice(unsearched(call, only), NAMED_UNREAD + 1)]
     if not named:
         return []
     spans = [f"session {number} {', '.join(map(unread_span, parts))}" for number, parts in named[:NAMED_UNREAD]]
