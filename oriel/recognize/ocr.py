@@ -53,9 +53,7 @@ class Ocr:
         models = Path(spec.origin).with_name("models")
         self._threads = threads
         self._finder = cache(lambda: _network(models / FINDER, threads))
-        self._reader = _network(
-            reader or models / READER, 1
-        )  # Threads gain more from a line each than from sharing one.
+        self._reader = _network(reader or models / READER, 1, quantize=not reader)
         if not (letters := self._reader.get_modelmeta().custom_metadata_map.get("character")):
             raise SetupError(f"{reader} lists no characters. Set text_model to one of RapidOCR's `rec` ONNX files.")
         self._letters = ["", *letters.removesuffix("\n").split("\n"), " "]
@@ -114,8 +112,10 @@ def spare_threads(*, recording: bool) -> int:
     return min(4, max(1, (os.cpu_count() or 1) // (1 + recording)))
 
 
-def _network(path: Path, threads: int) -> Any:
+def _network(path: Path, threads: int, *, quantize: bool = False) -> Any:
     import onnxruntime
+
+    from oriel.recognize.quantize import quantized
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
@@ -123,7 +123,9 @@ def _network(path: Path, threads: int) -> Any:
     options.enable_cpu_mem_arena = False  # It would keep the memory of the largest input for ever.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     try:
-        return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+        return onnxruntime.InferenceSession(
+            quantized(path) if quantize else str(path), options, providers=["CPUExecutionProvider"]
+        )
     except Exception:  # noqa: BLE001 - its errors share no base class.
         raise SetupError(
             f"{path} is missing or is not an ONNX model. Check text_model, or reinstall rapidocr."
