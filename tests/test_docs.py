@@ -8,6 +8,7 @@ import pytest
 
 from docs.generate import PAGES, generated
 from oriel import cli
+from oriel.looks.arguments import ACTIONS
 from oriel.settings import Settings, load_settings
 
 ROOT = Path(__file__).parent.parent
@@ -18,6 +19,11 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
 @EVERY_PAGE
 def test_generated_tables_are_current(page):
     assert page.read_text(encoding="utf-8") == generated(page), "run `make docs`"
@@ -25,8 +31,9 @@ def test_generated_tables_are_current(page):
 
 @EVERY_PAGE
 def test_links_lead_somewhere_and_the_readme_lists_every_page(page):
-    for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8")):
-        assert (page.parent / target).exists()
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        assert (target := page.parent / (name or page.name)).exists()
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
     assert page.name == "README.md" or f"docs/{page.name}" in (ROOT / "README.md").read_text(encoding="utf-8")
 
 
@@ -48,6 +55,12 @@ def test_settings_shown_are_accepted(name, tmp_path):
 def test_every_setting_is_described():
     page = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
     assert [name for name in Settings.model_fields if f"`{name}`" not in page] == []
+
+
+def test_every_argument_is_described():
+    page = (ROOT / "docs/tools.md").read_text(encoding="utf-8")
+    names = {name for action in ACTIONS.values() for name in action.arguments.names()}
+    assert [name for name in names if f"\n| `{name}` |" not in page] == []
 
 
 def test_the_python_example_runs(capsys):

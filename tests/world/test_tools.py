@@ -200,4 +200,4 @@ def test_the_manuals_example_runs(capsys):
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
     printed = capsys.readouterr().out.splitlines()
     assert printed[-1] == "Target(name='iron_ore', position=(14, 2, 8), face='west')"
-    assert "\n".join(printed[1:-2]) in page
+    assert set(re.search(r"```text\n(.*?)```", page, re.DOTALL)[1].splitlines()) < set(printed)
