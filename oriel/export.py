@@ -19,6 +19,7 @@ from oriel.base.errors import OrielError
 from oriel.base.geometry import Box, Size
 from oriel.picture.planes import BT709, Colours, Picture, conversion, plane_pixels, scale_plane
 from oriel.store import timeline
+from oriel.store.audit import removals_of
 from oriel.store.files import private_file
 from oriel.store.footage import Footage
 from oriel.store.sessions import Deck
@@ -60,7 +61,7 @@ def export_clip(
     if path.exists() or path.is_symlink():
         raise OrielError(f"{path} exists already. Remove it, or give another --out.")
     footage = Footage(store)
-    start_us, end_us = _with_footage(store, deck, start_us, end_us)
+    start_us, end_us = narrowed_to_footage(store, deck, start_us, end_us)
     size = _size(store, footage, deck, start_us, end_us)
     spans = chain(_spans(store, deck, start_us, end_us), [Span(end_us, None)])
     gaps = 0
@@ -79,7 +80,7 @@ def export_clip(
     return Clip(start_us, end_us, size, gaps)
 
 
-def _with_footage(store: Store, deck: Deck, start_us: int, end_us: int) -> tuple[int, int]:
+def narrowed_to_footage(store: Store, deck: Deck, start_us: int, end_us: int) -> tuple[int, int]:
     newest = timeline.newest_frame(store, deck)
     if not newest or deck.start_us is None:
         raise OrielError(f"Deck {deck.name} of session {deck.session} has no footage. Export another.")
@@ -96,12 +97,14 @@ def _with_footage(store: Store, deck: Deck, start_us: int, end_us: int) -> tuple
 def _spans(store: Store, deck: Deck, start_us: int, end_us: int) -> Iterator[Span]:
     """What is on show at the start, and each change after it."""
     at_us = start_us
+    # An import stays one segment when a part of it is forgotten.
+    cuts = [part.start_us for part in removals_of(store, deck.session) if part.deck == deck.name]
     while at_us < end_us:
         frame = timeline.frame_at(store, deck, at_us)
         if not frame:
             raise OrielError(f"The footage at {stamp(at_us)} has just been removed. Export a later range.")
         next_us = min(end_us, timeline.next_frame_us(store, frame) or end_us)
-        until_us = _shown_until_us(frame)
+        until_us = min([_shown_until_us(frame), *(cut_us for cut_us in cuts if cut_us > frame.at_us)])
         if at_us < until_us:
             yield Span(at_us, frame)
         if until_us < next_us:

@@ -16,7 +16,7 @@ from oriel.record.guard import Guard
 from oriel.record.source import Captured, CaptureQueue, Reader, SourceSupervisor
 from oriel.settings import Settings
 from oriel.store.segments import Provenance
-from oriel.store.sessions import create_session, ensure_deck, session_epoch_us
+from oriel.store.sessions import create_session, ensure_deck, session_epoch_us, session_exists
 from oriel.store.store import Store
 from oriel.store.writers import Claim, live_session_id, live_writers
 
@@ -26,10 +26,10 @@ T = TypeVar("T")
 
 
 class LiveSession:
-    """The session that a recorder writes to. At its first frame it joins the live one, or starts one."""
+    """The session that a recorder writes to: the live one at its first frame, else `interrupted`, else a new one."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, interrupted: int | None = None) -> None:
+        self._store, self._interrupted = store, interrupted
         self._lock = threading.Lock()
         self._waiting: list[tuple[Claim, str, str]] = []
         self.session: int | None = None
@@ -54,7 +54,8 @@ class LiveSession:
             return deck
 
     def _join(self, steady_us: int) -> int:
-        if session := live_session_id(live_writers(self._store)):
+        session = live_session_id(live_writers(self._store)) or self._interrupted
+        if session and session_exists(self._store, session):
             self.epoch_us = session_epoch_us(self._store, session)
             return session
         self.epoch_us = steady_us

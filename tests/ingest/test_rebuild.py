@@ -5,7 +5,7 @@ from oriel.base.clock import SECOND_US
 from oriel.capture.demo.canvas import Canvas
 from oriel.capture.demo.desktop import SIZE, scene_at
 from oriel.ingest.opening import open_store
-from oriel.store.moments import changes_until, moments_begun
+from oriel.store.moments import changes_until, moments_during
 from oriel.store.sessions import find_session
 
 
@@ -14,7 +14,7 @@ def detections(home):
     with open_store(home) as store:
         (deck,) = find_session(store, 1, []).decks
         changes = {(change.at_us, change.kind) for change in changes_until(store, deck.id, deck.end_us)}
-        return changes, moments_begun(store, deck.id, 0, deck.end_us)
+        return changes, moments_during(store, deck.id, 0, deck.end_us)
 
 
 def unmatched(moments, others, least=0.5):
