@@ -21,7 +21,7 @@ from tests.support.staged.glitches import DESIGNS, FPS, KINDS, film_glitches
 
 SMALL = Screen(1280, 720, 1)  # Filming larger screens is slow.
 FILMED = [SMALL, SCREENS["1x"], SMALL, SCREENS["2x"], *[SMALL] * 11]
-FIRST_SEED, FLICKERS = 100, 30
+FIRST_SEED, FLICKERS = 200, 30
 
 
 def run():

@@ -8,9 +8,9 @@ from bench.stories.scoring import compare
 from tests.support.browser import chromium
 from tests.support.staged.filming import KINDS, LIBRARIES, SCREENS, film_lines, film_toasts
 
-# Tune on seeds under 100.
-TOAST_SEEDS = range(108, 120)
-LINE_SEEDS = range(105, 110)
+# Tune on seeds under 200.
+TOAST_SEEDS = range(204, 216)
+LINE_SEEDS = range(200, 205)
 
 
 def run() -> None:

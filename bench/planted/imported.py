@@ -14,9 +14,9 @@ from tests.support.planted.backgrounds import Desk, Recordings, World
 from tests.support.planted.clips import Clip, backgrounds, cache_folder, clip, encode, recordings
 from tests.support.planted.reading import codes_in, plain_sheets
 
-SEEDS = range(100, 106)
+SEEDS = range(200, 206)  # Tune on seeds under 200.
 METHODS = ("replay", "evenly spaced", "biggest changes")
-CUT_SEEDS = range(100, 112)
+CUT_SEEDS = range(200, 212)
 CUT_SIZE = Size(1280, 720)
 
 

@@ -9,12 +9,11 @@ from tests.support.planted.backgrounds import Desk
 from tests.support.planted.drawing import SANS, font, lettering, paste
 
 POLLS = 200
-SCREENSHOT_TOKENS = 2691  # 1920x1080, at Claude's high resolution.
 WARM_UP_S = 5  # A clock is news until it has ticked a few times.
 
 
 def run() -> None:
-    rng = Random(100)
+    rng = Random(200)
     desk, face = Desk(rng, Size(1920, 1080), 1, 0), font(SANS[0], 13)
     changes = {first + rng.randrange(10) for first in range(0, POLLS, 10)}
     typed, count, answers = "", 40, []
@@ -31,12 +30,13 @@ def run() -> None:
                 recorder.push("screen", frame, at=at_s)
             last = eyes.look(since=last.look_id) if poll >= 0 else eyes.look()
             answers.append(last)
+        plain = eyes.look().meta["cost"]["total_tokens"]
     answers = answers[WARM_UP_S:]
     tokens = [answer.meta["cost"]["total_tokens"] for answer in answers]
     pictured = {poll for poll, answer in enumerate(answers) if answer.jpeg}
     dearest = max(cost for poll, cost in enumerate(tokens) if poll not in pictured)
     print(
-        f"polling: {sum(tokens) / POLLS:.0f} tokens a poll, {sum(tokens) / POLLS / SCREENSHOT_TOKENS:.1%} of a "
-        f"screenshot; {len(changes - pictured)} of {len(changes)} changes missed, {len(pictured - changes)} needless "
+        f"polling: {sum(tokens) / POLLS:.0f} tokens a poll, and {plain} for a plain "
+        f"look; {len(changes - pictured)} of {len(changes)} changes missed, {len(pictured - changes)} needless "
         f"pictures; unchanged costs at most {dearest}"
     )
