@@ -1,5 +1,6 @@
 """An hour of recording under small limits, with 100,000 calls: memory, open files and disk must level off."""
 
+import os
 import random
 import tempfile
 import time
@@ -10,7 +11,8 @@ import psutil
 from bench import measure
 from tests.support.helpers import mounted, recording
 
-SECONDS, CALLS, REPORTS = 3600, 100_000, 10
+SECONDS = 60 * int(os.environ.get("ORIEL_BENCH_MINUTES", 60))
+CALLS, REPORTS = SECONDS // 60 * 1670, 10
 COLUMNS = ("recorder MB", "recorder files", "server MB", "server files", "footage MB", "index MB", "audit MB")
 FILES = ("footage/*/*", "index.db*", "audit.db*")
 SETTINGS = 'footage_limit = "20MB"\npicture_limit = "10MB"\nmodel = "claude"\n'
