@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
-.PHONY: demo test interop lint bench docs lock compiled
+.PHONY: demo test interop bundles lint bench docs lock compiled
 
 demo: compiled
 	$(BIN)/python examples/demo.py sessions
@@ -12,6 +12,9 @@ test: compiled
 
 interop: compiled .interop/installed
 	$(BIN)/pytest -n 2 tests/interop
+
+bundles: .venv/installed
+	$(BIN)/python bundles/build.py dist
 
 lint: .venv/installed
 	$(BIN)/ruff check .
