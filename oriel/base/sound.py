@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 INSTALL = "the user can install Oriel again with the extra `speech`"
 RATE = 16_000
 Samples = NDArray[np.int16]
+Span = tuple[int, int]
+"""From one sample up to another."""
 
 
 @cache
@@ -29,7 +31,7 @@ def samples_in(span_us: int) -> int:
     return span_us * RATE // 1_000_000
 
 
-def quietest_cut(samples: Samples) -> int:
+def quietest_cut(samples: NDArray[np.integer]) -> int:
     """Where in the last fifth of a long stretch to cut, so that no word is likely to be split."""
     step = RATE // 5
     count = max(1, len(samples) // 5 // step)

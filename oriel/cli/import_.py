@@ -8,6 +8,7 @@ from pathlib import Path
 
 from oriel.base.clock import stamp
 from oriel.base.errors import OrielError
+from oriel.base.sound import can_transcribe
 from oriel.base.text import quoted, shortened
 from oriel.cli.options import add_json_option, print_json
 from oriel.ingest.importer import import_file
@@ -49,7 +50,7 @@ def _import(store: Store, path: Path, as_json: bool) -> None:
     else:
         print(f"session {session.id}: {quoted(session.name, 200)}, {stamp(session.end_us)} s")
     sys.stdout.flush()
-    if any(part.sound for deck in session.decks for part in unread_of(store, deck.id)):
+    if can_transcribe() and any(part.sound for deck in session.decks for part in unread_of(store, deck.id)):
         print(f"Its speech is transcribed by the first `watch`, or now by `oriel read {session.id}`.", file=sys.stderr)
     if session.note:
         print(f"note: {session.note}", file=sys.stderr)

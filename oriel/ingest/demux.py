@@ -8,11 +8,12 @@ from typing import Any
 import av
 from av.container import InputContainer
 from av.format import Flags
+from av.sidedata.sidedata import SideDataContainer, Type
 from av.stream import Disposition
 
 from oriel.base.geometry import Size
 from oriel.base.sound import INSTALL, can_transcribe
-from oriel.ingest.original import Original, ends_early, lacks_mp4_index, refusal
+from oriel.ingest.original import Original, counted, ends_early, lacks_mp4_index, refusal
 from oriel.picture.video import orientation_of
 from oriel.store.codec import Codec, SideData
 from oriel.store.packets import CUT_SHORT, DAMAGED, HIDDEN, KEY, NO_STAMP, Record
@@ -60,6 +61,7 @@ class NoPictures:
     """Stands for the track of a file that has only sound."""
 
     codec, tick, has_subtitles, has_sound = Codec(NO_CODEC), (1, 1), False, True
+    has_other_tracks, left_out = True, ()
 
     def records(self) -> Iterator[Record]:
         return iter(())
@@ -70,6 +72,8 @@ class Demuxer:
 
     def __init__(self, original: Original, container: InputContainer) -> None:
         self._original, self._container = original, container
+        self.left_out: list[str] = []
+        """The pictures, and what is in them, that are not taken."""
         self._stream = self._choose()
         self._stamped = not container.format.flags & Flags.no_timestamps.value  # type: ignore[operator]
         self._side_data: SideData = {}
@@ -77,6 +81,7 @@ class Demuxer:
         self._packets = self._demux()
         self.tick = self._stream.time_base.as_integer_ratio() if self._stream.time_base else (1, 25)
         self.codec = self._probe()
+        self.has_other_tracks = bool(container.streams.subtitles or container.streams.audio)
         self.has_subtitles = bool(container.streams.subtitles)
         self.has_sound = bool(container.streams.audio and can_transcribe())
         self.packet_lead = _PACKET_LEADS.get(container.format.name)
@@ -101,6 +106,8 @@ class Demuxer:
             if self._container.streams.audio:
                 raise refusal(self._original.path, f"has sound but no video. To import its speech, {INSTALL}")
             raise refusal(self._original.path, "has no video. Give a video or a picture")
+        if (others := sum(stream.frames != 1 for stream in streams) - 1) > 0:
+            self.left_out.append(counted(others, "further video track"))
         if not (streams := [stream for stream in streams if stream.codec_context]):
             raise refusal(self._original.path, "is in a codec that cannot be decoded. Convert it to H.264")
         if any(stream.disposition & Disposition.dependent for stream in streams):
@@ -116,6 +123,8 @@ class Demuxer:
             Size(context.width, context.height).checked()
         context.options = {"skip_loop_filter": "all"}
         frame = self._first_frame()
+        if frame.format.is_planar and SideDataContainer(frame).get(Type.A53_CC):  # type: ignore[call-arg]
+            self.left_out.append("closed captions")
         aspect = float(self._stream.sample_aspect_ratio or context.sample_aspect_ratio or 1)
         Size(max(1, round(frame.width * aspect)), frame.height).checked()
         return Codec(context.name, extradata=extradata, settings=settings, aspect=aspect, turn=orientation_of(frame))

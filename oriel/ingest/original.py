@@ -63,6 +63,10 @@ def name_of(path: Path) -> str:
     return os.fsencode(path.name or path).decode(errors="replace")
 
 
+def counted(count: int, noun: str) -> str:
+    return f"a {noun}" if count == 1 else f"{count} {noun}s"
+
+
 def refusal(path: Path, reason: str) -> OrielError:
     return OrielError(f"{quoted(name_of(path), LONGEST_NAME_TOKENS)} {reason}.")
 

@@ -64,10 +64,15 @@ def allowed_file(name: str, allow: Sequence[Path], grants: Grants, home: Path) -
     raise NotAllowed(f"{refusal}. {remedy}", next(filter(os.path.lexists, meant), meant[0]))
 
 
+def is_allowed(file: Path, allow: Sequence[Path], grants: Grants) -> bool:
+    """Its links must have been resolved."""
+    folders = [Path(os.path.realpath(folder)) for folder in (*allow, *grants.roots)]
+    return grants.everything or file in grants.files or _is_under(file, folders)
+
+
 def check_allowed(file: Path, session: int, allow: Sequence[Path], grants: Grants) -> None:
     """Of the file that a session reads in place, whose links were resolved when it was indexed."""
-    folders = [Path(os.path.realpath(folder)) for folder in (*allow, *grants.roots)]
-    if not (grants.everything or file in grants.files or _is_under(file, folders)):
+    if not is_allowed(file, allow, grants):
         raise NotAllowed(
             f"Session {session} reads {quoted(file.name)} where it lies, which is not under an allowed folder. "
             f"Ask the user to give its folder with --allow, or to copy it with `oriel keep --session {session}`.",

@@ -1,37 +1,31 @@
-"""Speech to text, with faster-whisper and its silence filter; and transcribing the sound that an import has left."""
+"""Speech to text, with faster-whisper; and transcribing the sound that an import has left."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
-from typing import Any, NamedTuple
+from itertools import groupby, pairwise
+from typing import Any
 
 import numpy as np
 
 from oriel.base.clock import to_us, whole_ms
 from oriel.base.errors import OrielError
-from oriel.base.sound import INSTALL, RATE, Samples, can_transcribe, duration_us, quietest_cut, samples_in
+from oriel.base.sound import INSTALL, RATE, Samples, Span, can_transcribe, duration_us, quietest_cut, samples_in
 from oriel.base.text import quoted
+from oriel.recognize.channels import transcribe_channels
+from oriel.recognize.languages import languages_of
+from oriel.recognize.voice import Utterance, joined, phrases_in, scaled
 from oriel.recognize.whisper_model import model_folder
 from oriel.store import locks
 from oriel.store.events import Event
 from oriel.store.store import Store
-from oriel.store.transcripts import PendingSound, keep_transcribed, pending_sound
+from oriel.store.transcripts import PendingSound, channel_paths, has_sound, keep_transcribed, pending_sound
 
 SURE_LOG_CHANCE = -0.8  # For each token. Whisper itself gives a try up at -1.
-SILENCE_MS, PAD_MS = 2000, 400  # Those of faster-whisper's own filter.
+SILENCE, PAD = 2 * RATE, 2 * RATE // 5  # Those of faster-whisper's own filter.
 BLOCK = 60 * RATE  # Samples of an import that are transcribed at once.
-_FULL_SCALE = 32768
 _HOP = 160  # The samples in one step of Whisper's `seek`.
-
-
-class Utterance(NamedTuple):
-    """A line of speech."""
-
-    start_us: int
-    end_us: int
-    text: str
-    doubtful: bool
 
 
 class Transcriber:
@@ -55,32 +49,44 @@ class Transcriber:
 
     def transcribe(self, samples: Samples, start_us: int) -> list[Utterance]:
         """Its times lie within the sound, which begins at `start_us`."""
-        # With the silences cut out instead, a line that follows one would be timed before it.
-        if not (spans := _spans(samples, silence_ms=SILENCE_MS, pad_ms=PAD_MS)):
-            return []
+        return [*self.transcribe_phrases(samples, start_us, phrases_in(samples))]
+
+    def transcribe_phrases(self, samples: Samples, start_us: int, phrases: Sequence[Span]) -> dict[Utterance, float]:
+        """Each line with the mean log chance of its tokens."""
+        sound, lines = scaled(samples), dict[Utterance, float]()
+        known = self._language or (None if self._model.model.is_multilingual else "en")
+        languages = [known] * len(phrases) if known or not phrases else languages_of(self._model, sound, phrases)
+        edges = [0, *((one[1] + following[0]) // 2 for one, following in pairwise(phrases)), len(sound)]
+        for language, run in groupby(range(len(phrases)), languages.__getitem__):
+            numbers = [*run]
+            left, right = edges[numbers[0]], edges[numbers[-1] + 1]
+            # With the silences cut out instead, a line that follows one would be timed before it.
+            spans = joined([phrases[number] for number in numbers], SILENCE)
+            clips = [(max(left, start - PAD) - left, min(right, end + PAD) - left) for start, end in spans]
+            lines |= self._transcribe_clips(sound[left:right], start_us + duration_us(left), clips, language)
+        return lines
+
+    def _transcribe_clips(
+        self, sound: Any, start_us: int, clips: Sequence[Span], language: str | None
+    ) -> dict[Utterance, float]:
         segments, _ = self._model.transcribe(
-            _scaled(samples),
-            language=self._language,
+            sound,
+            language=language,
             beam_size=1,
             temperature=[0, 0.4],
             condition_on_previous_text=False,  # One wrong line would be repeated for minutes.
-            clip_timestamps=[edge / RATE for span in spans for edge in span],
+            clip_timestamps=[edge / RATE for clip in clips for edge in clip],
         )
 
-        def placed(seconds: float, window: int) -> int:
-            end = next((end for _, end in spans if end // _HOP > window), len(samples))
-            return start_us + whole_ms(min(to_us(seconds), duration_us(end) - 1))
-
-        return [
-            Utterance(
-                placed(one.start, one.seek),
-                placed(one.end, one.seek),
-                one.text.strip(),
-                one.avg_logprob < SURE_LOG_CHANCE,
+        def line_of(segment: Any) -> Utterance:
+            end = next((end for _, end in clips if end // _HOP > segment.seek), len(sound))
+            first_us, last_us = (
+                whole_ms(start_us + min(to_us(seconds), duration_us(end) - 1))
+                for seconds in (segment.start, segment.end)
             )
-            for one in segments
-            if any(map(str.isalnum, one.text))
-        ]
+            return Utterance(first_us, last_us, segment.text.strip(), segment.avg_logprob < SURE_LOG_CHANCE)
+
+        return {line_of(one): one.avg_logprob for one in segments if any(map(str.isalnum, one.text))}
 
 
 @cache
@@ -88,25 +94,10 @@ def load_transcriber(model: str, language: str | None) -> Transcriber:
     return Transcriber(model, language)
 
 
-def speech_in(samples: Samples) -> tuple[int, int] | None:
+def speech_in(samples: Samples) -> Span | None:
     """From the first sample of speech to the last, if there is any."""
-    spans = _spans(samples, silence_ms=100, pad_ms=0)
-    return (spans[0][0], spans[-1][1]) if spans else None
-
-
-def _spans(samples: Samples, silence_ms: int, pad_ms: int) -> list[tuple[int, int]]:
-    """The stretches of speech that such silences part."""
-    if not can_transcribe():
-        raise OrielError(f"Speech cannot be transcribed; {INSTALL}.")
-    from faster_whisper.vad import VadOptions, get_speech_timestamps
-
-    options = VadOptions(min_speech_duration_ms=90, min_silence_duration_ms=silence_ms, speech_pad_ms=pad_ms)
-    found = get_speech_timestamps(_scaled(samples), options) if samples.any() else []
-    return [(span["start"], span["end"]) for span in found]
-
-
-def _scaled(samples: Samples) -> Any:
-    return samples.astype(np.float32) / _FULL_SCALE
+    phrases = phrases_in(samples, silence_ms=100)
+    return (phrases[0][0], phrases[-1][1]) if phrases else None
 
 
 def transcribe_import(
@@ -115,17 +106,20 @@ def transcribe_import(
     """Until it is done or `expired` says that time is up. Does nothing if another process is at it."""
     if pending_sound(store, deck) and (lock := locks.try_hold(store.lock_path("listener"))):
         with lock, suppress(FileNotFoundError):  # It may be forgotten meanwhile.
-            while not expired() and (sound := pending_sound(store, deck)):
+            while not expired() and (sound := pending_sound(store, deck)) and has_sound(sound):
                 _transcribe_block(store, sound, transcriber)
 
 
 def _transcribe_block(store: Store, sound: PendingSound, transcriber: Callable[[], Transcriber]) -> None:
-    offset = min(sound.path.stat().st_size, 2 * samples_in(sound.start_us))
-    samples = np.fromfile(sound.path, "<i2", BLOCK, offset=offset)
-    reached_us = None
-    if len(samples) == BLOCK:
-        samples = samples[: quietest_cut(samples)]
-        reached_us = whole_ms(sound.start_us + duration_us(len(samples)))
+    paths = channel_paths(sound.path)
+    length = BLOCK if len(paths) <= 2 else BLOCK // 2
+    block, longest = np.zeros((len(paths), length), np.int16), 0
+    for row, path in zip(block, paths.values(), strict=True):
+        samples = np.fromfile(path, "<i2", length, offset=min(path.stat().st_size, 2 * samples_in(sound.start_us)))
+        row[: len(samples)], longest = samples, max(longest, len(samples))
+    end = quietest_cut(np.abs(block, dtype=np.int32).sum(axis=0)) if longest == length else longest
+    channels = dict(zip(paths, block[:, :end], strict=True))
     # No model is fetched for music.
-    said = transcriber().transcribe(samples, sound.start_us) if speech_in(samples) else []
+    said = transcribe_channels(channels, sound.start_us, lambda *heard: transcriber().transcribe_phrases(*heard))
+    reached_us = whole_ms(sound.start_us + duration_us(end)) if longest == length else None
     keep_transcribed(store, sound, [Event(sound.deck, "said", *one) for one in said], reached_us)

@@ -9,8 +9,8 @@ from pathlib import Path
 from tests.support.rigs import PATIENCE_S, eventually, killed_if_stuck
 
 
-def spoken(words, path):
-    subprocess.run(["espeak-ng", "-s", "150", "-w", path, words], check=True, timeout=PATIENCE_S)
+def spoken(words, path, language="en"):
+    subprocess.run(["espeak-ng", "-v", language, "-s", "150", "-w", path, words], check=True, timeout=PATIENCE_S)
     return path
 
 

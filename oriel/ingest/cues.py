@@ -1,0 +1,108 @@
+"""From a subtitle track's packets to timed lines: in any encoding, without styles, and each line once."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import av
+from av.stream import Stream
+
+from oriel.base.clock import to_us, whole_ms
+from oriel.store.events import Event
+
+JOINED_US = 100_000  # A cue that follows another this closely may repeat part of it.
+_DRAWING = re.compile(r"\{[^}]*\\p[1-9][^}]*\}[^{]*")
+_STYLE = re.compile(r"\{\\[^}]*\}")
+
+
+class SubtitleTrack:
+    """Gathers the cues of one track."""
+
+    def __init__(self, stream: Stream, zero_us: int) -> None:
+        # FFmpeg would drop each cue that is not UTF-8.
+        stream.codec_context.options = {"sub_charenc_mode": "ignore"}
+        self._zero_us = zero_us
+        self._cues: list[tuple[int, int, bytes]] = []
+
+    def take(self, packet: "av.Packet[Any]") -> None:
+        if not packet.size or packet.pts is None:
+            return
+        tick = float(packet.time_base or 0)
+        start_us = whole_ms(to_us(packet.pts * tick) - self._zero_us)
+        end_us = start_us + max(0, to_us((packet.duration or 0) * tick))
+        decoded: list[Any] = packet.decode()
+        # FFmpeg gives every text format as an ASS event, whose ninth field is the text.
+        texts = [one.ass.split(b",", 8)[-1] for one in decoded if one.type == b"ass"]
+        self._cues += [(max(0, start_us), end_us, text) for text in texts if end_us >= 0]
+
+    def lines(self) -> list[Event]:
+        encoding = encoding_of(b"\n".join(text for *_, text in self._cues if not _is_utf8(text)))
+        cues = (
+            Event(
+                0, "subtitle", start_us, end_us, _plain(text.decode("utf-8" if _is_utf8(text) else encoding, "replace"))
+            )
+            for start_us, end_us, text in sorted(self._cues, key=lambda cue: cue[0])
+        )
+        return [*_unrolled(cue for cue in cues if cue.text)]
+
+
+def encoding_of(text: bytes) -> str:
+    if _is_utf8(text) and b"\0" not in text:
+        return "utf-8-sig"
+    import chardet
+
+    return chardet.detect(text)["encoding"] or "utf-8"
+
+
+def without_repeats(lines: Iterable[Event]) -> list[Event]:
+    """In time order. What several tracks show at once is one line."""
+    shown_until: dict[str, int] = {}
+    kept = []
+    for line in sorted(lines, key=lambda line: line.at_us):
+        if line.at_us >= shown_until.get(line.text, 0):
+            kept.append(line)
+            shown_until[line.text] = max(line.end_us, line.at_us + 1)
+    return kept
+
+
+def _is_utf8(text: bytes) -> bool:
+    return text.decode(errors="ignore").encode() == text
+
+
+def _plain(text: str) -> str:
+    """Its rows are parted by line breaks."""
+    rows = re.split(r"\\[Nn]|\n", _STYLE.sub("", _DRAWING.sub("", text)).replace(r"\h", " "))
+    return "\n".join(filter(None, (" ".join(row.split()) for row in rows)))
+
+
+def _unrolled(cues: Iterable[Event]) -> Iterator[Event]:
+    """Live and automatic captions scroll up and grow by the word. Each cue gives only what the last did not have."""
+    line: Event | None = None
+    before = Event(0, "subtitle", 0, 0)
+    for cue in cues:
+        repeated = _repeated(before.text, cue.text) if cue.at_us <= before.end_us + JOINED_US else 0
+        rest, fresh = cue.text[repeated:].partition("\n")[::2] if repeated else ("", cue.text)
+        if line and repeated:
+            line = line._replace(text=line.text + rest, end_us=line.end_us if fresh and not rest else cue.end_us)
+        if fresh:
+            yield from [line] if line else []
+            line = cue._replace(text=fresh.replace("\n", " "))
+        before = cue
+    yield from [line] if line else []
+
+
+def _repeated(before: str, text: str) -> int:
+    """How much of a cue's start is the end of the cue before: whole rows, or at least three words."""
+    old, new = before.replace("\n", " "), text.replace("\n", " ")
+    for start in (0, *(space.end() for space in re.finditer(" ", old))):
+        tail = old[start:]
+        if not (tail and new.startswith(tail)):
+            continue
+        whole_rows, following = not start or before[start - 1] == "\n", text[len(tail) : len(tail) + 1]
+        if whole_rows and following in ("", "\n"):
+            return len(tail)
+        # A sentence that has ended does not grow, and "No" does not grow into "Nobody".
+        grows = tail[-1] not in ".!?" and not (following.isascii() and following.isalnum())
+        if (whole_rows and grows) or (tail.count(" ") >= 2 and following in ("", " ", "\n")):
+            return len(tail)
+    return 0
