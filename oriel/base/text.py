@@ -6,6 +6,8 @@ import unicodedata
 
 from oriel.base.credentials import redacted
 
+UNREAD_WRITING = "⍰"
+"""In a line that OCR read, stands for words that no network at hand could read."""
 _MARKERS = 4
 _BEYOND = 1000  # Characters past the cut, which may show that what is before it begins a credential.
 _CAPITALS = string.ascii_uppercase.encode()

@@ -1,32 +1,32 @@
 """Finding and reading lines of text, with the two PaddleOCR networks that the rapidocr package carries.
 
-They are run directly: rapidocr's own pipeline rescales its input, which blurs small print, and can reach for the
-network. Nothing here can.
+They are run directly: rapidocr's own pipeline rescales its input, which blurs small print, and downloads
+without a word.
 """
 
-import math
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from oriel.base.errors import OrielError, SetupError
+from oriel.base.errors import OrielError
 from oriel.base.geometry import Box, Size
 from oriel.picture.planes import Pixels
+from oriel.recognize.ink import Ink
+from oriel.recognize.networks import Recognizer, load_network, run_network
+from oriel.recognize.scripts import OtherScripts
+from oriel.recognize.spelling import LEGIBLE, NARROWED, TRUE_SHAPE, spell, unread_words, with_gaps
 
 INSTALL = "the user can install Oriel again with the extra `text`"
 FINDER, READER = "PP-OCRv6_det_small.onnx", "PP-OCRv6_rec_small.onnx"
-STRIDE, LINE_HEIGHT, STEP = 32, 48, 8  # Fixed by the networks.
+STRIDE = 32  # Fixed by the finding network.
 INK, LIKELY, MARGIN = 0.3, 0.5, 1.6  # PaddleOCR's own thresholds.
-SURE_LINE, SURE_LETTER, LEGIBLE = 0.9, 0.45, 0.6
-LONGEST_SILENCE = 2  # In line heights. Letters that the network does not know come out as a run of nothing.
-WIDEST_LINE = 8000  # Its output takes 9 kB for each pixel of width.
 
 
 @cache
@@ -52,17 +52,16 @@ class Ocr:
             raise OrielError(f"Text cannot be read; {INSTALL}.")
         models = Path(spec.origin).with_name("models")
         self._threads = threads
-        self._finder = cache(lambda: _network(models / FINDER, threads))
-        self._reader = _network(reader or models / READER, 1, quantize=not reader)
-        if not (letters := self._reader.get_modelmeta().custom_metadata_map.get("character")):
-            raise SetupError(f"{reader} lists no characters. Set text_model to one of RapidOCR's `rec` ONNX files.")
-        self._letters = ["", *letters.removesuffix("\n").split("\n"), " "]
+        self._finder = cache(lambda: load_network(models / FINDER, threads))
+        self._reader = Recognizer(reader) if reader else Recognizer(models / READER, quantize=True)
+        self._scale = TRUE_SHAPE if reader else NARROWED
+        self._others = OtherScripts()
 
     def find(self, rgb: Pixels) -> list[Box]:
         """The boxes of the lines."""
         size = Size(rgb.shape[1], rgb.shape[0])
         padded = cv2.copyMakeBorder(rgb, 0, -size.height % STRIDE, 0, -size.width % STRIDE, cv2.BORDER_REPLICATE)
-        chances = _run(self._finder(), padded)[0, : size.height, : size.width]
+        chances = run_network(self._finder(), padded)[0, : size.height, : size.width]
         inked = cv2.dilate((chances > INK).astype(np.uint8), np.ones((2, 2), np.uint8))
         boxes = []
         for x, y, width, height, _ in cv2.connectedComponentsWithStats(inked)[2][1:].tolist():
@@ -85,21 +84,18 @@ class Ocr:
 
     def spell(self, picture: Pixels) -> Reading:
         rgb = picture if picture.ndim == 3 else np.dstack([picture] * 3)
-        width = min(WIDEST_LINE, max(2 * STEP, math.ceil(LINE_HEIGHT * rgb.shape[1] / rgb.shape[0])))
-        chances = _run(self._reader, cv2.resize(rgb, (width, LINE_HEIGHT), interpolation=cv2.INTER_CUBIC))
-        best = chances.argmax(axis=1)
-        steps = np.flatnonzero((best != 0) & (np.diff(best, prepend=0) != 0))
-        text = "".join(self._letters[index] for index in best[steps]).strip()
-        inked = steps[best[steps] != len(self._letters) - 1]
-        sureness = chances[inked, best[inked]]
-        if not text or sureness.mean() < LEGIBLE:
+        ink = Ink.of(rgb)
+        spelling = spell(self._reader, rgb, ink, self._scale)
+        if ink and (unread := unread_words(ink, spelling)):
+            if not (other := self._others.read(rgb, ink, unread)):
+                return Reading(with_gaps(spelling, unread), True, [])
+            spelling = other
+        elif spelling.doubtful:
+            spelling = self._others.improve(rgb, ink, spelling)
+        if spelling.sureness < LEGIBLE:
             return Reading("", True, [])
-        silence = np.diff(inked, prepend=0, append=len(best)).max() * STEP / LINE_HEIGHT
-        doubtful = sureness.mean() < SURE_LINE or sureness.min() < SURE_LETTER or silence > LONGEST_SILENCE
-        xs = (inked + 0.5) * STEP * rgb.shape[1] / width
-        return Reading(
-            text, bool(doubtful), [(self._letters[index], x) for index, x in zip(best[inked], xs, strict=True)]
-        )
+        letters = [(letter.text, letter.x) for letter in spelling.letters if letter.text != " "]
+        return Reading(spelling.text, spelling.doubtful, letters)
 
 
 @lru_cache(maxsize=1)
@@ -110,28 +106,3 @@ def load_ocr(reader: Path | None, threads: int) -> Ocr:
 def spare_threads(*, recording: bool) -> int:
     """During a recording, half the cores are left to the recorder and to what is being recorded."""
     return min(4, max(1, (os.cpu_count() or 1) // (1 + recording)))
-
-
-def _network(path: Path, threads: int, *, quantize: bool = False) -> Any:
-    import onnxruntime
-
-    from oriel.recognize.quantize import quantized
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = threads, 4
-    options.enable_cpu_mem_arena = False  # It would keep the memory of the largest input for ever.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    try:
-        return onnxruntime.InferenceSession(
-            quantized(path) if quantize else str(path), options, providers=["CPUExecutionProvider"]
-        )
-    except Exception:  # noqa: BLE001 - its errors share no base class.
-        raise SetupError(
-            f"{path} is missing or is not an ONNX model. Check text_model, or reinstall rapidocr."
-        ) from None
-
-
-def _run(network: Any, rgb: Any) -> Any:
-    batch = cv2.dnn.blobFromImage(rgb, 1 / 127.5, mean=(127.5, 127.5, 127.5), swapRB=True)
-    return network.run(None, {"x": batch})[0][0]
