@@ -149,6 +149,11 @@ class Ink:
         unbroken = np.logical_and.accumulate(rows > INKED / 2)
         return float(self.baseline - middle + np.minimum(1, rows[unbroken] / 0.7).sum())
 
+    def core_of(self, glyph: Glyph) -> float:
+        """How dark the very middle of a capital or a digit is."""
+        y = self.baseline - self.height_of(glyph) / 2
+        return float(cv2.getRectSubPix(self.level, (1, 3), (glyph.x - 0.5, y - 0.5)).max())
+
     def is_writing(self, word: Glyph) -> bool:
         """Rather than an icon or a rule."""
         strokes = np.diff(self.level[:, word.x0 : word.x1] > 0.5, axis=1, prepend=False).sum(axis=1) / 2

@@ -17,6 +17,7 @@ from oriel.recognize.networks import LINE_HEIGHT, STEP, Letter, Recognizer
 WIDEST_LINE = 8000  # The network's output takes 9 kB for each pixel of width.
 LONGEST_GAP = 2  # In ascents. Blank paper costs as much to read as letters do.
 LEGIBLE, FOREIGN = 0.6, 0.55  # The least that is right of a line; and the most of a word in another script.
+HOLLOW, DOTTED = 0.15, 0.5
 SURE = 0.8  # For every letter of a line.
 _IN_PIECES = re.compile('["%«»“”„…‰=ыЫюЮ\u2e80-\U0003ffff]')  # These may be up to three glyphs side by side.
 _NOT_ALPHABETIC = re.compile("[\u0590-\u1cff\u2e80-\ufeff\U00020000-\U0003ffff]")
@@ -84,7 +85,7 @@ def spell(recognizer: Recognizer, rgb: Pixels, ink: Ink | None, scale: Scale) ->
         letters = _with_symbols(ink, _letters(recognizer, _erased(rgb, ink, symbols), ink, scale), symbols)
         fitted = _in_cells(ink, letters)
     if fitted and ink.cells:
-        return Spelling(_in_context(_in_true_case(ink, ink.cells, fitted)), [])
+        return Spelling(_with_true_zeros(ink, _in_context(_in_true_case(ink, ink.cells, fitted))), [])
     letters = _in_context(_in_true_case(ink, ink.glyphs, _with_double_underscores(ink, letters)))
     missed = _missed(ink, ink.glyphs, letters) or _missed_accents(ink, letters) or _missed_in_words(ink, letters)
     disputed = bool(ink.cells) and not any(glyph.optional for glyph in ink.glyphs)
@@ -219,6 +220,22 @@ def _in_true_case(ink: Ink, glyphs: Sequence[Glyph], letters: Sequence[Letter]) 
             elif height > 1.18 and letter.text == "o":
                 cased[at] = letter._replace(text="O", chance=min(letter.chance, 0.5))  # Or it is a zero.
     return cased
+
+
+def _with_true_zeros(ink: Ink, letters: Sequence[Letter]) -> list[Letter]:
+    """Most fonts of fixed width put a dot or a slash in a zero."""
+    cells, settled = ink.cells or [], list(letters)
+    cores = {at: ink.core_of(cells[at]) for at, letter in enumerate(letters) if letter.text in "O0"}
+    is_dotted = any(core > DOTTED and letters[at].text == "0" for at, core in cores.items())
+    for at, core in cores.items():
+        letter, is_in_number = letters[at], any(one.text in "123456789." for one in letters[max(0, at - 1) : at + 2])
+        if letter.text == "O" and core > DOTTED:
+            settled[at] = letter._replace(text="0", chance=0.5)
+        elif letter.text == "0" and core < HOLLOW and is_dotted:
+            settled[at] = letter._replace(text="O", chance=max(letter.chance, SURE))
+        elif letter.text == "0" and core < HOLLOW and not is_in_number:
+            settled[at] = letter._replace(chance=0.5)
+    return settled
 
 
 def _in_context(letters: Sequence[Letter]) -> list[Letter]:
