@@ -1,10 +1,8 @@
 """`ChangeDetector`: takes a deck's frames as they come, and reports its changes and moments."""
 
-from functools import reduce
-
-from oriel.base.geometry import Box
 from oriel.change import params as p
 from oriel.change.activity import Activity
+from oriel.change.damage import Damage, area_of, extent, gathered
 from oriel.change.diff import Differ, Sample
 from oriel.change.messages import Messages
 from oriel.change.moment import Change, Detections, Moment, MomentCollector
@@ -23,23 +21,23 @@ class ChangeDetector:
         self._collector = MomentCollector()
         self._run: _Stages | None = None
         self._sampler: Sampler[Sample] = Sampler()
-        self._damage: Box | None = None
+        self._damage: Damage = ()
         """Since the last sample."""
         self._due_us: int | None = None
 
-    def see(self, picture: Picture, at_us: int, damage: Box | None = None) -> Detections:
+    def see(self, picture: Picture, at_us: int, damage: Damage | None = None) -> Detections:
         """Take a new frame. `damage`, if given, holds every pixel that differs from the frame before."""
         sample, whole = Sample(picture, at_us), picture.size.box
-        damage = whole if damage is None else damage.overlap(whole)
+        damage = (whole,) if damage is None else damage
         if self._run and not self._run.continues(picture):
             self._end(at_us)
         if self._run is None:
             self._collector.detections.changes.append(Change(at_us, "scene", whole))
             self._run = _Stages(self._collector, sample, self._exact)
             self._sampler = Sampler(due_us=at_us + p.SAMPLE_US)
-        elif damage.area:
+        elif damage:
             self._examine(self._sampler.hold(sample, at_us))
-            self._damage = damage.union(self._damage) if self._damage else damage
+            self._damage = gathered([*self._damage, *damage])
             if self._exact and at_us < self._sampler.due_us:
                 self._flush_early(damage, at_us)
         return self._advance(at_us, force=True)
@@ -61,10 +59,10 @@ class ChangeDetector:
         self._end(at_us)
         return self._collector.hand_over()
 
-    def _flush_early(self, damage: Box, at_us: int) -> None:
+    def _flush_early(self, damage: Damage, at_us: int) -> None:
         """An exact frame may be the last for a while, so its change cannot wait for the next sample."""
-        if self._run and damage.area >= p.SKIPPED_AREA and self._run.large_change:
-            self._collector.detections.changes.append(Change(at_us, "motion", damage))
+        if self._run and area_of(damage) >= p.SKIPPED_AREA and self._run.large_change:
+            self._collector.detections.changes.append(Change(at_us, "motion", extent(damage)))
         else:
             self._sampler.due_us = at_us
 
@@ -79,7 +77,7 @@ class ChangeDetector:
     def _examine(self, sampled: tuple[Sample, int] | None) -> None:
         if self._run and sampled and self._damage:
             self._run.see(sampled[0], self._damage)
-            self._damage = None
+            self._damage = ()
 
     def _end(self, at_us: int) -> None:
         self._examine(self._sampler.take())
@@ -107,7 +105,7 @@ class _Stages:
         last = self._last.picture
         return (picture.y.shape, picture.cb.shape) == (last.y.shape, last.cb.shape)
 
-    def see(self, sample: Sample, damage: Box) -> None:
+    def see(self, sample: Sample, damage: Damage) -> None:
         self.settle(
             sample.at_us - p.SAMPLE_US
         )  # Footage with a variable rate has no frames while the picture is still.
@@ -116,7 +114,7 @@ class _Stages:
         if kind == "scene":
             self._activity.finish(sample.at_us)
             self._activity = Activity(self._collector, sample, self._messages.told)
-            news = [reduce(Box.union, difference.boxes)]
+            news = [extent(difference.boxes)]
             self._collector.detections.changes.append(Change(sample.at_us, "scene", news[0]))
         else:
             news = self._noise.news(difference.boxes, self._last, sample)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from oriel.base.geometry import Box, Size
 from oriel.change import params as p
+from oriel.change.damage import Damage
 from oriel.picture.planes import Picture, Pixels, shrunk
 
 
@@ -72,7 +73,7 @@ class Differ:
         self._shades = first.thumb.astype(np.float32)
         self.step = p.EXACT_STEP if exact else p.LOSSY_STEP
 
-    def compare(self, sample: Sample, damage: Box) -> Difference:
+    def compare(self, sample: Sample, damage: Damage) -> Difference:
         last, self._last = self._last, sample
         if self._exact:
             cells = touched = _exact_cells(last.picture, sample.picture, damage)
@@ -117,13 +118,13 @@ def _pixels_of(cells: Box, size: Size) -> Box:
     return Box(*(p.CELL * edge for edge in cells)).overlap(size.box)
 
 
-def _exact_cells(before: Picture, after: Picture, damage: Box) -> NDArray[np.bool_]:
+def _exact_cells(before: Picture, after: Picture, damage: Damage) -> NDArray[np.bool_]:
     cells = np.zeros(grid_of(after.size)[::-1], np.bool_)
-    within = cells_of(damage)
-    box = _pixels_of(within, after.size)
-    side = p.CELL // 2 if after.subsampled else p.CELL
-    for one, other, cell in zip(before.crop(box).planes, after.crop(box).planes, (p.CELL, side, side), strict=True):
-        cells[within.slices] |= _peaks(one, other, Size(cell, cell)) > p.EXACT_STEP
+    for within in map(cells_of, damage):
+        box = _pixels_of(within, after.size)
+        side = p.CELL // 2 if after.subsampled else p.CELL
+        for one, other, cell in zip(before.crop(box).planes, after.crop(box).planes, (p.CELL, side, side), strict=True):
+            cells[within.slices] |= _peaks(one, other, Size(cell, cell)) > p.EXACT_STEP
     return cells
 
 

@@ -13,7 +13,8 @@ from typing import NamedTuple
 import av
 
 from oriel.base.clock import SECOND_US
-from oriel.base.geometry import Box, Size
+from oriel.base.geometry import Size
+from oriel.change.damage import Damage
 from oriel.change.detector import ChangeDetector
 from oriel.change.glitches import GlitchFilter, GlitchFinder, glimpse_of
 from oriel.change.moment import Change, Detections, Moment
@@ -54,7 +55,7 @@ class Indexer:
         self._only = only
         self._lead_in: list[State] = []
 
-    def see(self, picture: Picture, at_us: int, damage: Box | None = None) -> None:
+    def see(self, picture: Picture, at_us: int, damage: Damage | None = None) -> None:
         """Take a new frame. `damage`, if given, holds every pixel that differs from the frame before."""
         glimpse = glimpse_of(picture.y)
         if self._exact:  # Someone may be waiting for this very change, so it goes on at once.

@@ -1,6 +1,6 @@
 """Finding what changed in a grab, so that nothing more is spent on a frame that did not."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -9,9 +9,11 @@ import numpy as np
 from oriel.base.desktop import DesktopState
 from oriel.base.errors import OrielError
 from oriel.base.geometry import Box, Size
-from oriel.capture.source import NO_DAMAGE, Grab
+from oriel.capture.source import Grab
+from oriel.change.damage import Damage, bands, boxes_of, gathered
 from oriel.picture.payload import FramePayload
 from oriel.picture.planes import Picture, Pixels
+from oriel.record.canvas import Canvas
 
 # For decoded pictures: by how many levels a 2 px and a 16 px square may differ before it is more than noise.
 FINE_NOISE, COARSE_NOISE = 12, 1
@@ -20,10 +22,10 @@ _MASKED_WORLD = "A mask cannot hide part of a world. Take this deck's masks out 
 
 @dataclass(frozen=True)
 class FrameDiff:
-    """What a source shows, and the box in which that differs from last time."""
+    """What a source shows, and where that differs from last time."""
 
     picture: Picture
-    damage: Box
+    damage: Damage
     exact: bool
     payload: FramePayload | None = None
     desktop: DesktopState | None = None
@@ -35,6 +37,7 @@ class Comparer:
     def __init__(self) -> None:
         self._picture: Picture | None = None
         self._bgra: Pixels = np.empty((0, 0, 4), np.uint8)
+        self._canvas = Canvas(Size(0, 0))
         self._hidden: Sequence[Box] = ()
         self._payload: FramePayload | None = None
         self._blurred: list[tuple[Pixels, Pixels]] = []
@@ -58,12 +61,12 @@ class Comparer:
             raise OrielError(_MASKED_WORLD)
         picture = self._picture = _masked(self._picture, hidden)
         self._hidden, self._whole_next = hidden, True
-        return FrameDiff(picture, picture.size.box, exact=bool(self._bgra.size))
+        return FrameDiff(picture, (picture.size.box,), exact=bool(self._bgra.size))
 
     def _with_payload(self, diff: FrameDiff, payload: FramePayload) -> FrameDiff:
         if self._hidden:
             raise OrielError(_MASKED_WORLD)
-        damage = NO_DAMAGE if payload == self._payload else diff.picture.size.box
+        damage = () if payload == self._payload else (diff.picture.size.box,)
         self._payload = payload
         return replace(diff, damage=damage, payload=payload)
 
@@ -71,15 +74,18 @@ class Comparer:
         whole = size_of(bgra).box
         if self._picture is None or bgra.shape != self._bgra.shape:
             self._bgra = self._visible(bgra, whole).copy()
-            return FrameDiff(Picture.from_bgr(self._bgra), whole, exact=True)
-        within = hint.overlap(whole) if hint else whole
-        part = self._visible(bgra, within)
-        if not (changed := _difference(part, self._bgra[within.slices])).area:
-            return FrameDiff(self._picture, NO_DAMAGE, exact=True)
-        damage = changed.moved(within.x0, within.y0)
-        self._bgra[damage.slices] = part[changed.slices]
-        patch = Picture.from_bgr(self._bgra[damage.slices])
-        return FrameDiff(patch if damage == whole else _patched(self._picture, patch, damage), damage, exact=True)
+            self._canvas = Canvas(whole.size)
+            damage: Damage = (whole,)
+        elif not (damage := gathered(self._take_changes(bgra, hint.overlap(whole) if hint else whole))):
+            return FrameDiff(self._picture, (), exact=True)
+        return FrameDiff(self._canvas.picture(self._bgra, damage), damage, exact=True)
+
+    def _take_changes(self, bgra: Pixels, within: Box) -> Iterator[Box]:
+        for band in bands(within):
+            new, old = self._visible(bgra, band), self._bgra[band.slices]
+            if cv2.norm(new, old, cv2.NORM_INF):
+                yield from boxes_of((new.view(np.uint32) != old.view(np.uint32))[..., 0], band)
+                old[:] = new
 
     def _visible(self, bgra: Pixels, within: Box) -> Pixels:
         part = bgra[within.slices]
@@ -94,20 +100,13 @@ class Comparer:
         blurred = [_blur(plane) for plane in picture.planes]
         last = self._picture
         if last and (last.size, last.cb.shape) == (picture.size, picture.cb.shape) and _alike(blurred, self._blurred):
-            return FrameDiff(last, NO_DAMAGE, exact=False)
+            return FrameDiff(last, (), exact=False)
         self._blurred = blurred
-        return FrameDiff(picture, picture.size.box, exact=False)
+        return FrameDiff(picture, (picture.size.box,), exact=False)
 
 
 def size_of(pixels: Pixels | Picture) -> Size:
     return (pixels.size if isinstance(pixels, Picture) else Size(pixels.shape[1], pixels.shape[0])).checked()
-
-
-def _difference(new: Pixels, old: Pixels) -> Box:
-    if not new.size:
-        return NO_DAMAGE
-    x, y, width, height = cv2.boundingRect((new.view(np.uint32) != old.view(np.uint32)).view(np.uint8))
-    return Box(x, y, x + width, y + height)
 
 
 def _masked(picture: Picture, hidden: Sequence[Box]) -> Picture:
@@ -120,13 +119,6 @@ def _masked(picture: Picture, hidden: Sequence[Box]) -> Picture:
         chroma = Box.covering(*(edge / step for edge in box))
         cb[chroma.slices] = cr[chroma.slices] = 128
     return Picture(y, cb, cr, picture.colours)
-
-
-def _patched(picture: Picture, patch: Picture, box: Box) -> Picture:
-    y, cb, cr = planes = [plane.copy() for plane in picture.planes]
-    for plane, part in zip(planes, patch.planes, strict=True):
-        plane[box.slices] = part
-    return Picture(y, cb, cr)
 
 
 def _blur(plane: Pixels) -> tuple[Pixels, Pixels]:

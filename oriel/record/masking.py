@@ -40,7 +40,7 @@ class Masker:
             with self._current_privacy() as privacy:
                 self._hidden = privacy.hidden(size, windows)
                 diff = self._comparer.compare(grab, self._hidden)
-            self._last, self._still = (size, windows), None if diff.damage.area else diff
+            self._last, self._still = (size, windows), None if diff.damage else diff
         if not grab.desktop:
             return diff
         desktop = self._filter.state(grab.desktop, size, self._hidden, self._privacy)

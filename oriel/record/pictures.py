@@ -9,6 +9,7 @@ from oriel.capture.backends import open_source
 from oriel.capture.desktop import WindowChoice
 from oriel.capture.source import Grab, Source
 from oriel.capture.spec import SourceSpec
+from oriel.change.damage import gathered
 from oriel.record.compare import FrameDiff
 from oriel.record.deck import DeckRecorder, DeckStatus, RecorderContext, SourceDeck
 from oriel.record.masking import Masker
@@ -51,7 +52,7 @@ class PictureDeck(SourceDeck[FrameDiff]):
         return FrameReader(source, self._maskers[spec], is_window=spec.kind == "window")
 
     def admits(self, content: FrameDiff) -> bool:
-        is_still = not (content.damage.area or (content.desktop and content.desktop.clicks))
+        is_still = not (content.damage or (content.desktop and content.desktop.clicks))
         return is_still or super().admits(content)  # So a still screen costs no more.
 
     def _write(self, item: Frame) -> None:
@@ -93,24 +94,25 @@ class FrameQueue(CaptureQueue[FrameDiff]):
     def put(self, item: Frame) -> None:
         with self._changed:
             last = self._items[-1] if self._items else None
-            if last and not last.content.damage.area and not item.content.damage.area:
+            if last and not last.content.damage and not item.content.damage:
                 self._items.pop()
                 item = _with_clicks_of(last, item)
-            elif last and item.content.damage.area and self._is_full():
+            elif last and item.content.damage and self._is_full():
                 item = self._in_place_of_last_change(item)
             super().put(item)
 
     def _is_full(self) -> bool:
-        pictures = [item.content.picture for item in self._items if item and item.content.damage.area]
+        pictures = [item.content.picture for item in self._items if item and item.content.damage]
         return len(pictures) > 1 and sum(plane.size for picture in pictures for plane in picture.planes) >= QUEUE_BYTES
 
     def _in_place_of_last_change(self, frame: Frame) -> Frame:
         while self._items and (last := self._items[-1]):
             self._items.pop()
             frame = _with_clicks_of(last, frame)
-            if last.content.damage.area:
+            if last.content.damage:
                 self.dropped += 1
-                damage = last.content.damage.union(frame.content.damage).overlap(frame.content.picture.size.box)
+                whole = frame.content.picture.size.box
+                damage = gathered(box.overlap(whole) for box in (*last.content.damage, *frame.content.damage))
                 return replace(frame, content=replace(frame.content, damage=damage), dropped=last.dropped + 1)
         return frame
 

@@ -54,7 +54,7 @@ class DeckWriter:
         with self._abandoned_on_failure():
             if dropped:
                 timeline.note_dropped(self._store, self._deck, at_us, dropped)
-            if self._open and not diff.damage.area and not self._segment_is_due(self._open.segment, at_us):
+            if self._open and not diff.damage and not self._segment_is_due(self._open.segment, at_us):
                 self._note_desktop(self._open, diff, at_us)
                 self._confirm(self._open, at_us)
             else:
@@ -102,15 +102,15 @@ class DeckWriter:
             current.segment = self._new_segment(picture, at_us, provenance)
             current.encoder = current.encoder if current.encoder.accepts(picture) else Encoder(picture)
         opening = not current.segment.bytes
-        rows = slice(None) if opening or picture.subsampled else diff.damage.slices[0]
-        packet = current.encoder.encode(picture, rows, keyframe=opening, payload=diff.payload)
+        known = diff.damage if diff.exact and not opening else None
+        packet = current.encoder.encode(picture, at_us, known, keyframe=opening, payload=diff.payload)
         self.bytes += packet.size
         self._note_desktop(current, diff, at_us)  # First, so that no reader finds the frame without it.
         current.segment.append(packet, at_us)
-        self._newest.publish(current.segment.id, at_us, picture, rows)
+        self._newest.publish(current.segment.id, at_us, picture, known)
         if not diff.payload:
             current.indexer.see(diff.picture, at_us, damage)
-        elif damage is None or damage.area:  # A new segment is no change in a world.
+        elif damage is None or damage:  # A new segment is no change in a world.
             current.indexer.see_chart(picture, at_us)
         current.extended_us = at_us
         self.frames += 1

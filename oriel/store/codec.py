@@ -15,6 +15,7 @@ from oriel.base.memory import release_freed_memory
 from oriel.picture.planes import Picture
 from oriel.picture.video import Orientation, picture_of
 from oriel.store.originals import InPlace, in_place_of
+from oriel.store.patches import Patched, is_patch
 from oriel.store.timeline import Frame
 
 SideData = dict[str, str]
@@ -31,7 +32,7 @@ class Codec:
 
     name: str
     sliced: bool = False
-    """Recorded by Oriel: each packet gives its picture at once, and has a slice for each thread."""
+    """Recorded by Oriel: each packet gives its picture at once, and is a patch or has a slice for each thread."""
     extradata: str = ""
     settings: dict[str, Any] = field(default_factory=dict)
     """Attributes of the decoder that the container gave."""
@@ -113,6 +114,7 @@ class Decoder:
         self._next: int | None = None
         """The number of the packet that the context expects, if it can go on."""
         self._ahead: list[av.VideoFrame] = []
+        self._patched: Patched | None = None
         self.damaged = False
         """Whether anything that led to the last picture would not decode cleanly."""
 
@@ -146,10 +148,17 @@ class Decoder:
         for number, at_us, key, data in packets(first):
             if number > frame.number + reach:
                 return
+            self._next = number + 1
+            if self._patched and is_patch(data):
+                self._patched.add(data)
+                if number >= frame.number:
+                    patched = self._patched.frame()
+                    patched.pts = number
+                    yield patched
+                continue
             # Only in H.264 does "not a reference" hold for all later pictures; HEVC's higher layers may use one.
             passed = self._codec.name == "h264" and at_us is not None and at_us < frame.at_us
             context.skip_frame = "NONREF" if passed else "DEFAULT"
-            self._next = number + 1
             self._feed(context, self._codec.packet(number, data, key=key, first=fresh and number == first))
             yield from self._hand_over()
         self._next = None
@@ -164,6 +173,7 @@ class Decoder:
 
     def _restart(self, keyframe: int) -> None:
         self._last, self._next, self._ahead = None, keyframe, []
+        self._patched = None
         self.damaged = False
         if self._context and self._codec.name in _RESET_BY_FLUSH:
             self._context.flush_buffers()
@@ -181,4 +191,6 @@ class Decoder:
     def _hand_over(self) -> Iterator[av.VideoFrame]:
         while self._ahead:
             self.damaged |= self._ahead[0].is_corrupt
+            if self.sliced:
+                self._patched = Patched(self._ahead[0])
             yield self._ahead.pop(0)

@@ -7,9 +7,11 @@ while pixels are being written, and a reader checks it before and after, so no r
 import os
 import struct
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
+from oriel.base.geometry import Box
 from oriel.base.memory import memory_file
 from oriel.store.files import private_file
 
@@ -34,13 +36,16 @@ class NewestFrame:
             self._file = private_file(path, "w+b")
             self.address = str(path)
 
-    def publish(self, segment: int, at_us: int, picture: "Picture", rows: slice) -> None:
-        """Outside these rows of each plane, the picture is the same as the last."""
+    def publish(self, segment: int, at_us: int, picture: "Picture", damage: Sequence[Box] | None) -> None:
+        """Outside any `damage`, the picture is the same as the last."""
         self._file.seek(0)
         start = self._file.write(bytes(_SEEN.size + _HEADER.size))
+        spans = [(box.y0, box.y1) for box in damage] if damage and not picture.subsampled else [(0, len(picture.y))]
         for plane in picture.planes:
-            self._file.seek(start + (rows.start or 0) * plane.shape[1])
-            self._file.write(plane[rows].data if plane.flags.c_contiguous else plane[rows].tobytes())
+            for top, bottom in spans:
+                self._file.seek(start + top * plane.shape[1])
+                rows = plane[top:bottom]
+                self._file.write(rows.data if rows.flags.c_contiguous else rows.tobytes())
             start += plane.size
         self._file.seek(0)
         header = _HEADER.pack(segment, at_us, *picture.y.shape, *picture.cb.shape, *picture.colours)

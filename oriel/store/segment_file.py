@@ -20,6 +20,7 @@ from oriel.base.geometry import Size
 from oriel.store.desktop import DesktopWriter, restore_desktop
 from oriel.store.encoder import END_MARK, TIME_BASE, recorded_codec
 from oriel.store.files import private_file, sync_folder
+from oriel.store.patches import Patched, is_patch
 from oriel.store.segments import FrameRow, Provenance, add_frames, add_segment, find_segment, open_segment
 from oriel.store.sessions import restore_deck
 from oriel.store.store import Store
@@ -152,10 +153,17 @@ class SegmentReader:
         with self._path.open("rb") as file, av.open(str(self._path), format="nut") as container:
             # A garbled tail must not pass for footage.
             container.streams.video[0].codec_context.options = {"err_detect": "explode"}
+            patched: Patched | None = None
             with suppress(av.FFmpegError, ValueError):
                 for packet in container.demux(video=0):
-                    (frame,) = packet.decode()
+                    data = bytes(packet)
+                    if patched and is_patch(data):
+                        patched.add(data)
+                        frame = patched.frame()
+                    else:
+                        (frame,) = packet.decode()
+                        patched = Patched(frame)
                     file.seek(packet.pos or 0)
-                    if frame.is_corrupt or packet.is_corrupt or file.read(packet.size) != bytes(packet):
+                    if frame.is_corrupt or packet.is_corrupt or file.read(packet.size) != data:
                         return
                     yield packet, frame

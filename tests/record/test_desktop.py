@@ -195,7 +195,7 @@ def test_a_still_frame_that_is_dropped_hands_on_its_clicks():
     )
     made = [Click(at_us, 1, 1, "left") for at_us in range(3)]
     for click in made:
-        queue.put(Captured(FrameDiff(None, Box(0, 0, 0, 0), True, desktop=state._replace(clicks=(click,))), 0, None))
+        queue.put(Captured(FrameDiff(None, (), True, desktop=state._replace(clicks=(click,))), 0, None))
     assert [*next(queue).content.desktop.clicks] == made
 
 
