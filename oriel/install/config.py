@@ -9,7 +9,7 @@ import shutil
 import tempfile
 import tomllib
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,6 @@ from oriel.install.clients import NAME, Entry
 @dataclass(frozen=True)
 class _Format:
     name: str
-    table: str
     loads: Callable[[str], Any]
     edited: Callable[[str, str, Entry | None], str]
 
@@ -46,10 +45,12 @@ def _edited_toml(text: str, table: str, entry: Entry | None) -> str:
     rest = "".join(kept)
     if not entry:
         return rest
-    env = ", ".join(f"{name} = {_literal(value)}" for name, value in entry["env"].items())
-    lines = f"command = {_literal(entry['command'])}\nargs = {_literal(entry['args'])}\nenv = {{{env}}}\n"
     gap = "" if not rest else "\n" if rest.endswith("\n") else "\n\n"
-    return f"{rest}{gap}[{table}.{NAME}]\n{lines}"
+    return f"{rest}{gap}{as_toml(table, entry)}"
+
+
+def as_toml(table: str, entry: Entry) -> str:
+    return f"[{table}.{NAME}]\n" + "".join(f"{key} = {_literal(value)}\n" for key, value in entry.items())
 
 
 def _statements(text: str) -> Iterator[str]:
@@ -63,63 +64,72 @@ def _statements(text: str) -> Iterator[str]:
             statement = ""
 
 
-def _literal(value: str | list[str]) -> str:
-    return json.dumps(value, ensure_ascii=False)  # JSON's strings are TOML's too.
+def _literal(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key} = {_literal(part)}" for key, part in value.items()) + "}"
+    return json.dumps(value, ensure_ascii=False)  # JSON's strings, numbers and arrays are TOML's too.
 
 
-_FORMATS = {
-    ".json": _Format("JSON", "mcpServers", jsonc.loads, _edited_json),
-    ".toml": _Format("TOML", "mcp_servers", tomllib.loads, _edited_toml),
-}
+_JSON, _TOML = _Format("JSON", jsonc.loads, _edited_json), _Format("TOML", tomllib.loads, _edited_toml)
 
 
-def set_entry(path: Path, entry: Entry | None) -> bool:
-    """Write Oriel's entry, or with None remove it, and say whether that changed the file."""
-    form = _FORMATS[path.suffix]
-    try:
-        before = path.read_bytes() if path.exists() else b""
-        after = _edited(before, form, entry)
+def has_entry(path: Path, table: str) -> bool:
+    with _editing(path) as (data, form):
+        return _parted(data.decode("utf-8-sig"), form, table)[1] is not None
+
+
+def set_entry(path: Path, table: str, entry: Entry | None) -> None:
+    """Write Oriel's entry, or with None remove it."""
+    with _editing(path) as (before, form):
+        after = _edited(before, form, table, entry)
         if after != before:
             _replace(Path(os.path.realpath(path)), after)
+
+
+@contextmanager
+def _editing(path: Path) -> Iterator[tuple[bytes, _Format]]:
+    """The file's bytes and format. Whatever goes wrong with it is explained."""
+    form = _TOML if path.suffix == ".toml" else _JSON
+    try:
+        yield path.read_bytes() if path.exists() else b"", form
     except OSError as error:
         raise _untouched(path, f"it cannot be changed ({error.strerror})", "Check its permissions") from None
     except UnicodeDecodeError:
         raise _untouched(path, "it is not UTF-8 text", "Save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
         raise _untouched(path, f"it cannot be edited as {form.name} ({error})", "Mend it") from None
-    return after != before
 
 
 def _untouched(path: Path, why: str, remedy: str) -> OrielError:
-    return OrielError(f"{path} was left as it is: {why}. {remedy}, or edit it by hand from `oriel install --print`.")
+    return OrielError(f"{path} was left as it is: {why}. {remedy}, or run this again with --print and edit it by hand.")
 
 
-def _edited(data: bytes, form: _Format, entry: Entry | None) -> bytes:
+def _edited(data: bytes, form: _Format, table: str, entry: Entry | None) -> bytes:
     text = data.decode("utf-8-sig")
-    rest, old = _parted(text, form)
+    rest, old = _parted(text, form, table)
     if old == entry:
         return data
     crlf = text.count("\n") == text.count("\r\n") > 0
-    edited = form.edited(text.replace("\r\n", "\n") if crlf else text, form.table, entry)
-    if not _means(edited, form, rest, entry):
-        raise ValueError(f"{form.table} is written in a form that Oriel cannot change safely")
+    edited = form.edited(text.replace("\r\n", "\n") if crlf else text, table, entry)
+    if not _means(edited, form, table, rest, entry):
+        raise ValueError(f"{table} is written in a form that Oriel cannot change safely")
     mark = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
     return mark + (edited.replace("\n", "\r\n") if crlf else edited).encode()
 
 
-def _means(text: str, form: _Format, rest: dict[str, Any], entry: Entry | None) -> bool:
+def _means(text: str, form: _Format, table: str, rest: dict[str, Any], entry: Entry | None) -> bool:
     try:
-        return _parted(text, form) == (rest, entry)
+        return _parted(text, form, table) == (rest, entry)
     except ValueError:
         return False
 
 
-def _parted(text: str, form: _Format) -> tuple[dict[str, Any], object]:
+def _parted(text: str, form: _Format, table: str) -> tuple[dict[str, Any], object]:
     """What the file means without Oriel's entry, and that entry."""
     document = form.loads(text)
-    if not isinstance(document, dict) or not isinstance(document.setdefault(form.table, {}), dict):
-        raise ValueError(f"it needs {form.table} at its top, with servers by name")
-    return document, document[form.table].pop(NAME, None)
+    if not isinstance(document, dict) or not isinstance(document.setdefault(table, {}), dict):
+        raise ValueError(f"it needs {table} at its top, with servers by name")
+    return document, document[table].pop(NAME, None)
 
 
 def _replace(path: Path, data: bytes) -> None:

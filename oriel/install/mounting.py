@@ -1,5 +1,6 @@
-"""Putting an entry into a client and taking it out: by the client's own command if it is there, else in its file."""
+"""Putting an entry into a client and taking it out again."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -7,19 +8,24 @@ from pathlib import Path
 
 from oriel.base.errors import OrielError
 from oriel.base.text import quoted
-from oriel.install.clients import NAME, Client, Entry
-from oriel.install.config import set_entry
+from oriel.install.clients import CLAUDE_CODE, NAME, Client, Entry
+from oriel.install.config import has_entry, set_entry
 
 PATIENCE_SECONDS = 60
+_EVERY_PROJECT = ("--scope", "user")
 
 
 def mount(client: Client, entry: Entry) -> str:
     """Say how it was done."""
-    if not (program := _program(client)):
-        set_entry(client.file(), entry)
-        return f"in {client.file()}"
+    if not (program := _own_command(client)):
+        files = client.files()
+        # An entry that was left in another of its files would be merged with this one.
+        chosen = _holders(client) or [next(filter(os.path.exists, files), files[0])]
+        for file in chosen:
+            set_entry(file, client.table, entry)
+        return f"in {' and '.join(map(str, chosen))}"
     variables = [word for name, value in entry["env"].items() for word in ("--env", f"{name}={value}")]
-    add = [program, "mcp", "add", *client.scope, NAME, *variables, "--", entry["command"], *entry["args"]]
+    add = [program, "mcp", "add", *_EVERY_PROJECT, NAME, *variables, "--", entry["command"], *entry["args"]]
     if not _run(add, unless="already exists"):
         unmount(client)
         _run(add)
@@ -28,13 +34,25 @@ def mount(client: Client, entry: Entry) -> str:
 
 def unmount(client: Client) -> bool:
     """Say whether Oriel was mounted."""
-    if program := _program(client):
-        return _run([program, "mcp", "remove", *client.scope, NAME], unless="No .*MCP server")
-    return set_entry(client.file(), None)
+    if program := _own_command(client):
+        return _run([program, "mcp", "remove", *_EVERY_PROJECT, NAME], unless="No .*MCP server")
+    holders = _holders(client)
+    for file in holders:
+        set_entry(file, client.table, None)
+    return bool(holders)
 
 
-def _program(client: Client) -> str | None:
-    found = shutil.which(client.program) if client.program else None
+def is_mounted(client: Client) -> bool:
+    return bool(_holders(client))
+
+
+def _holders(client: Client) -> list[Path]:
+    return [file for file in client.files() if has_entry(file, client.table)]
+
+
+def _own_command(client: Client) -> str | None:
+    """Claude Code writes its file all the time, so only it can safely change it. The others' commands do too little."""
+    found = shutil.which(client.program) if client is CLAUDE_CODE and client.program else None
     # Windows hands a batch file's arguments to its shell, which would act on the & or % in a path.
     return found if found and Path(found).suffix.lower() not in (".bat", ".cmd") else None
 

@@ -25,7 +25,7 @@ from oriel.server.workers import Workers
 if TYPE_CHECKING:
     from oriel.looks.answer import Answer
 
-INSTRUCTIONS = (
+INSTRUCTIONS = (  # Codex may keep only the first 247 characters.
     "Oriel shows the user's screen, camera and video files (session=PATH). If no picture reached you, say so; never "
     "guess. Cheapest first: look with since=your last look_id, adding wait or until, not polling; replay for the "
     "past; crop to read."

@@ -1,12 +1,14 @@
 """`oriel install`, under a scratch home folder and with a PATH that holds only stand-ins for the clients."""
 
 import codecs
+import io
 import json
 import re
 import shlex
 import sys
 import tomllib
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from anyio.from_thread import start_blocking_portal
@@ -34,23 +36,23 @@ FILES = {
     "claude-desktop": ".config/Claude/claude_desktop_config.json",
     "codex": ".codex/config.toml",
     "cursor": ".cursor/mcp.json",
+    "gemini-cli": ".gemini/settings.json",
     "lm-studio": ".lmstudio/mcp.json",
+    "opencode": ".config/opencode/opencode.json",
+    "vscode": ".config/Code/User/mcp.json",
 }
-# Claude Code refuses a second add and a second remove; Codex replaces the first, and only remarks on the second.
+# Claude Code refuses a second add and a second remove.
 STAND_IN = """#!{python} -S
 import json, pathlib, sys
 kept, words = pathlib.Path(sys.argv[0] + ".json"), sys.argv[1:]
-strict = kept.stem == "claude"
 if words[1] == "add":
-    if strict and kept.exists():
+    if kept.exists():
         sys.exit("MCP server oriel already exists in user config")
     kept.write_text(json.dumps(words))
 elif kept.exists():
     kept.unlink()
-elif strict:
-    sys.exit("No user-scoped MCP server found with name: oriel")
 else:
-    print("No MCP server named 'oriel' found.")
+    sys.exit("No user-scoped MCP server found with name: oriel")
 """
 COMMENTED_JSON = """// Mine.
 {
@@ -82,7 +84,8 @@ trust_level = "trusted"
 @pytest.fixture
 def user(tmp_path, monkeypatch):
     """The home folder."""
-    for name in ("DISPLAY", "CODEX_HOME", "CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME", *DISPLAY_VARIABLES):
+    folders = ("CODEX_HOME", "CLAUDE_CONFIG_DIR", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME")
+    for name in ("DISPLAY", *folders, *DISPLAY_VARIABLES):
         monkeypatch.delenv(name, raising=False)
     folder = tmp_path / "user"
     (folder / "bin").mkdir(parents=True)
@@ -108,9 +111,9 @@ def written(path, data):
     return path
 
 
-def servers_in(path):
+def servers_in(path, table="mcpServers"):
     text = path.read_text(encoding="utf-8-sig")
-    return tomllib.loads(text).get("mcp_servers", {}) if path.suffix == ".toml" else jsonc.loads(text)["mcpServers"]
+    return tomllib.loads(text).get("mcp_servers", {}) if path.suffix == ".toml" else jsonc.loads(text)[table]
 
 
 def stand_in(user, name, script=STAND_IN):
@@ -123,7 +126,6 @@ def stand_in(user, name, script=STAND_IN):
     [
         ("claude-code", "--model claude --mode picture --guard off"),
         ("claude-desktop", "--model claude --mode picture"),
-        ("codex", "--model openai --mode picture --guard off"),
         ("cursor", "--model any --mode picture --guard off"),
         ("lm-studio", "--model any --mode text"),
     ],
@@ -144,6 +146,81 @@ def test_each_client_gets_what_fits_it_and_is_told_of_the_recording(install, use
     assert servers_in(path) == {}
 
 
+def test_clients_with_a_shape_of_their_own_get_it_and_none_is_trusted_silently(install, user, monkeypatch):
+    monkeypatch.delenv("ORIEL_HOME")
+    desktop = {"DISPLAY": ":9"}
+    monkeypatch.setenv("DISPLAY", ":9")
+    monkeypatch.setenv("XAUTHORITY", "/scratch/renamed-at-each-login")
+
+    def standard(model, *more):
+        args = f"-P -m oriel serve --record --model {model} --mode picture --guard off".split()
+        return {"command": sys.executable, "args": [*args, *more], "env": desktop}
+
+    codex = {"required": True, "omit_tools_from": ["code_mode", "deferred"]}
+    codex |= {"env_vars": ["XAUTHORITY"], "startup_timeout_sec": 60}
+    command = [sys.executable, *standard("any")["args"]]
+    expected = {
+        "codex": ("mcpServers", standard("openai", "--stay-up") | codex, "does not ask"),
+        "gemini-cli": ("mcpServers", standard("gemini") | {"env": desktop | {"XAUTHORITY": "$XAUTHORITY"}}, "headless"),
+        "opencode": ("mcp", {"type": "local", "command": command, "environment": desktop}, "does not ask"),
+        "vscode": ("servers", standard("any") | {"type": "stdio"}, "Restart VS Code"),
+    }
+    stand_in(user, "codex")  # Its command cannot write that entry.
+    for client, (table, entry, said) in expected.items():
+        assert json.loads(install(client, "--print").out) == {table: {"oriel": entry}}
+        assert said in install(CLIENTS[client].title).out
+        assert servers_in(user / FILES[client], table) == {"oriel": entry}
+        assert "is removed" in install(client, "--undo").out
+        assert servers_in(user / FILES[client], table) == {}
+    assert "[mcp_servers.oriel]" in install("codex", "--print").err
+
+
+def test_of_a_clients_several_files_the_one_in_use_is_edited(install, user):
+    mine = written(user / ".config/opencode/opencode.jsonc", '{\n  "mcp": {} // Mine.\n}\n')
+    install("opencode")
+    assert list(mine.parent.iterdir()) == [mine]
+    other = written(user / FILES["opencode"], "{}")
+    install("opencode", "--model", "qwen")
+    assert "qwen" in servers_in(mine, "mcp")["oriel"]["command"]
+    assert other.read_text() == "{}"
+    other.write_bytes(mine.read_bytes())
+    install("opencode", "--undo")
+    assert mine.read_text() == other.read_text() == '{\n  "mcp": {} // Mine.\n}\n'
+    (user / ".config/Code - Insiders/User").mkdir(parents=True)
+    assert "Insiders" in install("vscode").out
+
+
+def test_with_no_name_each_client_that_is_found_is_offered(install, user, monkeypatch):
+    def typing(answers, *words):
+        monkeypatch.setattr("sys.stdin", Mock(isatty=lambda: True, readline=io.StringIO(answers).readline))
+        return install(*words).out
+
+    assert "No client was found" in install(status=1).err
+    stand_in(user, "gemini")
+    (user / ".cursor").mkdir()
+    written(user / FILES["vscode"], "")
+    written(user / FILES["codex"], "broken")
+    listed = install().out
+    assert re.findall(r"oriel install ([\w-]+)", listed) == ["cursor", "gemini-cli", "vscode"]
+    assert re.search("Codex .*left as it is.*Nothing was changed", listed, re.DOTALL)
+    said = typing("\nY\nyes\n")
+    assert said.index("Your screen will be recorded") < said.index("Mount Oriel in Cursor?")
+    assert "whenever Gemini CLI or VS Code is running" in said
+    assert not (user / FILES["cursor"]).exists()
+    assert re.findall(r"Mount Oriel in (.*?)\?", typing("")) == ["Cursor"]
+    assert "removed from VS Code" in typing("n\ny\n", "--undo")
+    assert "oriel" in servers_in(user / FILES["gemini-cli"])
+    assert servers_in(user / FILES["vscode"], "servers") == {}
+
+
+def test_wayland_is_asked_about_once(install, user, home, monkeypatch):
+    monkeypatch.setenv("WAYLAND_DISPLAY", "wayland-9")
+    monkeypatch.setattr("sys.stdin", Mock(isatty=lambda: True, readline=lambda: "y\n"))
+    assert "Wayland does not tell" in install("cursor").err
+    assert not install("vscode").err
+    assert "accept_unlisted = true" in (home / "oriel.toml").read_text()
+
+
 def test_print_gives_plain_json_and_wayland_gets_no_variable_that_a_login_changes(install, user, home, monkeypatch):
     for name, value in DISPLAY_VARIABLES.items():
         monkeypatch.setenv(name, value)
@@ -157,14 +234,13 @@ def test_print_gives_plain_json_and_wayland_gets_no_variable_that_a_login_change
     assert list(user.iterdir()) == [user / "bin"]
 
 
-@pytest.mark.parametrize(("client", "start"), [("claude-code", ["--scope", "user"]), ("codex", [])])
-def test_a_clients_own_command_is_used_and_may_be_repeated(install, user, monkeypatch, tmp_path, client, start):
-    monkeypatch.setenv("WAYLAND_DISPLAY", "wayland-9")
-    kept, store = stand_in(user, CLIENTS[client].program), tmp_path / 'a "b" $(c); é'
+def test_claude_codes_own_command_is_used_and_may_be_repeated(install, user, monkeypatch, tmp_path):
+    monkeypatch.setenv("DISPLAY", ":9")
+    client, kept, store = "claude-code", stand_in(user, "claude"), tmp_path / 'a "b" $(c); é'
     install(client)
     assert "mcp add" in install(client, "--model", "qwen", "--home", store).out
     server = f"-P -m oriel serve --record --model qwen --mode picture --guard off --home {shlex.quote(str(store))}"
-    added = ["mcp", "add", *start, "oriel", "--env", "WAYLAND_DISPLAY=wayland-9", "--", sys.executable]
+    added = ["mcp", "add", "--scope", "user", "oriel", "--env", "DISPLAY=:9", "--", sys.executable]
     assert json.loads(kept.read_text()) == [*added, *shlex.split(server)]
     assert "is removed" in install(client, "--undo").out
     assert "was not mounted" in install(client, "--undo").out
@@ -188,7 +264,7 @@ def test_a_users_file_keeps_all_else_and_undo_restores_it(install, user, tmp_pat
         install(client, "--home", store)
         assert reader.read() == before  # Replaced, not written over.
     assert list(servers_in(link)) == ["web", "oriel"]
-    assert servers_in(link)["oriel"]["args"][-1] == str(store)
+    assert servers_in(link)["oriel"]["args"].count(str(store)) == 1
     edited = target.read_bytes()
     assert edited.startswith(original[:20])
     assert set(re.findall(rb"\r?\n", edited)) == {ending.encode()}
@@ -244,12 +320,12 @@ def test_a_file_that_cannot_be_edited_is_left_untouched(install, user, client, d
 
 
 def test_mistakes_and_a_failing_client_are_explained(install, user):
-    stand_in(user, "codex", "#!{python} -S\nimport sys; sys.exit('bad\\nconfig')")
-    assert 'failed with status 1: "bad config"' in install("codex", status=1).err
-    assert "cursor, lm-studio" in install("emacs", status=1).err
-    assert "Name a client" in install(status=1).err
+    stand_in(user, "claude", "#!{python} -S\nimport sys; sys.exit('bad\\nconfig')")
+    assert 'failed with status 1: "bad config"' in install("claude-code", status=1).err
+    assert "cursor, gemini-cli" in install("emacs", status=1).err
     assert "no price profile" in install("cursor", "--model", "nope", status=1).err
-    assert "would not pass on" in install("cursor", "--home", user / "${HOME}", status=1).err
+    for client, variable in {"cursor": "${HOME}", "gemini": "$HOME", "opencode": "{env:HOME}"}.items():
+        assert "would not pass on" in install(client, "--home", user / variable, status=1).err
     assert list(user.iterdir()) == [user / "bin"]
 
 
@@ -263,7 +339,9 @@ def test_folders_that_clients_have_moved_are_followed(install, user, monkeypatch
     monkeypatch.setenv("CODEX_HOME", str(user / "a"))
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(user / "b"))
     written(user / ".lmstudio-home-pointer", f"{user / 'c'}\n")
-    for client, path in {"codex": "a/config.toml", "claude-code": "b/.claude.json", "lm-studio": "c/mcp.json"}.items():
+    monkeypatch.setenv("GEMINI_CLI_HOME", str(user / "d"))
+    moved = {"codex": "a/config.toml", "claude-code": "b/.claude.json", "lm-studio": "c/mcp.json"}
+    for client, path in (moved | {"gemini-cli": "d/.gemini/settings.json"}).items():
         install(client)
         assert "oriel" in servers_in(user / path)
 
@@ -294,9 +372,10 @@ def test_the_server_starts_and_records_from_what_was_written(display, install, u
     assert "spoilers" not in look.text
 
 
-def test_the_commands_in_the_manual_run(install):
+def test_the_commands_in_the_manual_run(install, user):
+    (user / ".cursor").mkdir()
     manual = (Path(__file__).parents[2] / "docs" / "clients.md").read_text(encoding="utf-8")
-    commands = re.findall(r"^oriel install (.*)", manual, re.MULTILINE)
+    commands = re.findall(r"^oriel install(.*)", manual, re.MULTILINE)
     assert len(commands) >= 3
     for command in commands:
         assert install(*shlex.split(command, comments=True)).out
