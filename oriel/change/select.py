@@ -215,16 +215,16 @@ def _filled(story: Story, pick: Pick, space: Box) -> Placed:
 def _cut(story: Story, state: int, view: Box) -> list[Box]:
     """All of a line that matters, as half a message would mislead. Of any other, the letters at the edge."""
     rows = story.timeline.rows_in(state)
-    lines, weights = story.timeline.boxes_in(state), story.subjects.weights[story.subjects.subject[rows]]
-    inside = (lines[:, :2] >= view.padded(1)[:2]).all(axis=1) & (lines[:, 2:] <= view.padded(1)[2:]).all(axis=1)
-    cut = []
+    lines, weights = story.subjects.boxes[rows], story.subjects.weights[story.subjects.subject[rows]]
+    inside = (lines * (1, 1, -1, -1) >= np.multiply(view.padded(1), (1, 1, -1, -1))).all(axis=1)
+    cut, held = [], lines[inside]
     for index in np.flatnonzero(touching(lines, view) & ~inside).tolist():
         line = Box(*lines[index].tolist())
         parts, tail = [line], p.FADED_LETTERS * line.size.height
         if weights[index] < p.LEAST_GAIN and view.y0 <= line.y0 + 1 and line.y1 <= view.y1 + 1:
             parts = [line._replace(x1=min(line.x1, view.x0 + tail))] if line.x0 < view.x0 else []
             parts += [line._replace(x0=max(line.x0, view.x1 - tail))] if line.x1 > view.x1 else []
-        cut += [part for part in parts if not touching(lines[inside], part.padded(-2)).any()]
+        cut += [part for part in parts if not touching(held, part.padded(-2)).any()]
     return cut
 
 

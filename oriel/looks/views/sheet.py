@@ -1,6 +1,7 @@
 """A replay's sheet: reading the range's story, choosing tiles for the room that the text leaves, and drawing them."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
@@ -21,7 +22,7 @@ from oriel.change.timeline import Timeline
 from oriel.looks.context import Call
 from oriel.looks.desktop import DESKTOP_SOURCES
 from oriel.looks.draft import Draft, LazyImage
-from oriel.looks.fit import fits, most_that_fit
+from oriel.looks.fit import cost_without_picture, fits, most_that_fit
 from oriel.looks.select import ReplayRange, select_frame, source_box
 from oriel.looks.stillness import holes_in
 from oriel.looks.views.moments import is_long, moments_in, place_name, region_in
@@ -37,13 +38,16 @@ from oriel.store.timeline import Frame
 
 SMALLEST_SHEET = LIMIT.scaled(SMALLEST_LONG_SIDE / LIMIT.width)
 QUALITY = 88  # Its text is small.
+OWN_LINES = 0.1  # Of the budget, as a rule.
+
+_drawers = ThreadPoolExecutor(2, "oriel sheet")
 
 
 def best_sheet(call: Call, span: ReplayRange, last: Frame, compose: Compose) -> tuple[Listing, LazyImage]:
     """The sheet that tells the most within the budget; or, if no picture fits, the most lines."""
     story, price = story_of(call, span, last), call.pricing.image_tokens
     draft = compose(Listing([], 0))
-    size = largest_sheet(call, draft, LIMIT)
+    size = largest_sheet(call, draft, _likely_room(call, draft) if last.source in DESKTOP_SOURCES else LIMIT)
     while size:
         choice = choose(story, size, price)
         listing, image = _sheet(call, span, story, choice)
@@ -62,6 +66,13 @@ def best_sheet(call: Call, span: ReplayRange, last: Frame, compose: Compose) -> 
         return replace(compose(listing), image=image)
 
     return listed(most_that_fit(call, draft_of, MAX_TILES, fewest=1))
+
+
+def _likely_room(call: Call, bare: Draft) -> Size:
+    """A desktop's sheet comes with a line of windows. Allowing for that saves choosing the tiles twice."""
+    tokens = call.budget - cost_without_picture(call, bare) - int(OWN_LINES * call.budget)
+    size = next(call.pricing.sizes_within(LIMIT, tokens), LIMIT)
+    return size if size.width >= LIMIT.width * 0.9 else LIMIT
 
 
 def largest_sheet(call: Call, draft: Draft, most: Size) -> Size | None:
@@ -153,8 +164,12 @@ def _length(glitch: Moment) -> str:
 
 
 def _draw(call: Call, tiles: Sequence[Tile], frames: Sequence[Frame], natural: Size, size: Size) -> Picture:
-    """In time order, so that a decoder goes on from where it was."""
+    """In time order, so that a decoder goes on from where it was. A tile is drawn while the next is decoded."""
     sheet = Sheet(natural)
+    drawing = _drawers.submit(lambda: None)
     for tile, frame in zip(tiles, frames, strict=True):
-        sheet.add(tile, call.footage.picture(frame))
+        picture = call.footage.picture(frame)
+        drawing.result()
+        drawing = _drawers.submit(sheet.add, tile, picture)
+    drawing.result()
     return sheet.picture.rendered(size)
