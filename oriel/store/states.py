@@ -24,7 +24,7 @@ def keep_states(store: Store, deck: int, states: Sequence[State]) -> None:
             content = zlib.compress(head + state.came.tobytes() + state.went.tobytes() + (state.thumbnail or b""), 1)
             if state.whole:  # It may take the place of one. REPLACE would not run the trigger that counts bytes.
                 store._index.run("DELETE FROM states WHERE deck = ? AND at_us = ?", deck, state.at_us)
-            sql = "INSERT OR IGNORE INTO states VALUES (?, ?, ?, ?)"
+            sql = "INSERT OR IGNORE INTO states (deck, at_us, whole, content) VALUES (?, ?, ?, ?)"
             store._index.run(sql, deck, state.at_us, state.whole, content)
 
 
