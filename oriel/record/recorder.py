@@ -62,20 +62,23 @@ class Recorder:
         brief: bool = False,
         read_text: bool | None = None,
         clock: Clock = SYSTEM_CLOCK,
+        _interrupted_session: int | None = None,
+        _settings_home: Path | None = None,
     ) -> None:
         home = find_home(home)
         planned = (
             sources if isinstance(sources, dict) else plan_decks([sources] if isinstance(sources, str) else sources)
         )
         self._planned = dict(planned)
-        self._file = SettingsFile(home, lambda new: check_masks(new, self._planned), fps=fps, read_text=read_text)
+        self._file = SettingsFile(
+            _settings_home or home, lambda new: check_masks(new, self._planned), fps=fps, read_text=read_text
+        )
         self._ocr_process = OcrProcess(home, wanted=self.settings.read_text)
         self._store = open_store(home, clock)
         self._quota = DiskQuota(self._store, self._file)
         self._guard = Guard(self._file)
-        self._context = RecorderContext(
-            self._store, LiveSession(self._store), self.settings, self._guard, brief, self.pause_reason
-        )
+        session = LiveSession(self._store, _interrupted_session)
+        self._context = RecorderContext(self._store, session, self.settings, self._guard, brief, self.pause_reason)
         self._decks: dict[str, DeckRecorder] = {}
         self._reported: dict[str, DeckStatus] = {}
         self._failure: OrielError | None = None

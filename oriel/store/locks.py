@@ -154,6 +154,10 @@ def recorder_lock(home: Path) -> Path:
     return home / "locks" / "served-recorder"
 
 
+def standby_lock(home: Path) -> Path:
+    return home / "locks" / "served-standby"
+
+
 def failure_path(home: Path) -> Path:
     return home / "locks" / "served-failure"
 
