@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
@@ -93,8 +93,8 @@ def survey_desktop() -> tuple[list[Monitor], list[Window]] | None:
             with closing(Display()) as display, display.failures_named():
                 return display.monitors(), _named(WindowTracker(display).listed())
         case _:
-            with closing(_polled_desktop()) as desktop:
-                return desktop.monitors(), _named(desktop.windows().values())
+            desktop = _polled_desktop()
+            return desktop.monitors(), _named(desktop.windows().values())
 
 
 def _named(listed: Iterable[Listed]) -> list[Window]:
@@ -118,22 +118,16 @@ def _open_on_desktop(
                 return X11Window(spec.target, fps, choice)
             return X11Screen(int(spec.target or 1), fps)
         case _:
-            with ExitStack() as undo:
-                desktop = undo.enter_context(closing(_polled_desktop()))
-                source: Source = (
-                    PolledWindow(desktop, spec.target, fps, choice, state_dir)
-                    if spec.kind == "window"
-                    else PolledScreen(desktop, int(spec.target or 1), fps, state_dir)
-                )
-                undo.pop_all()
-                return source
+            if spec.kind == "window":
+                return PolledWindow(_polled_desktop(), spec.target, fps, choice, state_dir)
+            return PolledScreen(_polled_desktop(), int(spec.target or 1), fps, state_dir, exclusion)
 
 
 def _polled_desktop() -> Desktop:
     if sys.platform == "win32":
-        from oriel.capture.win32 import WindowsDesktop
+        from oriel.capture.win32.desktop import WindowsDesktop
 
         return WindowsDesktop()
-    from oriel.capture.macos import MacDesktop
+    from oriel.capture.macos.desktop import MacDesktop
 
     return MacDesktop()

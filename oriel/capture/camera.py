@@ -3,7 +3,7 @@
 import re
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -15,9 +15,11 @@ import av
 from av.container import Flags, InputContainer
 
 from oriel.base.clock import steady_us, to_us
+from oriel.capture import isolated
 from oriel.capture.feed import Arrival, Arrivals, Feed, Intake
 from oriel.capture.ffmpeg import live_arrivals, video_track
-from oriel.capture.source import SourceUnavailable
+from oriel.capture.macos.permission import permission_check
+from oriel.capture.source import Grab, Source, SourceUnavailable, Window
 from oriel.picture.planes import Picture
 
 WARM_UP_S = 2.0
@@ -39,7 +41,7 @@ class Driver:
     url: str
     modes: Callable[[int], list[dict[str, str]]]
     """The options to try in turn, for a wanted rate."""
-    remedy: str
+    remedy: Callable[[], str]
 
 
 def _v4l2_modes(rate: int) -> list[dict[str, str]]:
@@ -56,18 +58,18 @@ def _exact_modes(rate: int, **always: str) -> list[dict[str, str]]:
 
 
 DRIVERS = {
-    "linux": Driver("v4l2", "{}", _v4l2_modes, "that you may read /dev/video* (the group `video`)"),
+    "linux": Driver("v4l2", "{}", _v4l2_modes, lambda: "that you may read /dev/video* (the group `video`)"),
     "darwin": Driver(
         "avfoundation",
         "{}:none",
         partial(_exact_modes, pixel_format="nv12"),
-        "that your terminal is allowed in System Settings > Privacy & Security > Camera",
+        partial(permission_check, "Camera"),
     ),
     "win32": Driver(
         "dshow",
         "video={}",
         partial(_exact_modes, rtbufsize="64M"),  # The default is less than one raw 1080p frame.
-        "that desktop apps are allowed in Settings > Privacy & security > Camera",
+        lambda: "that desktop apps are allowed in Settings > Privacy & security > Camera",
     ),
 }
 
@@ -99,10 +101,36 @@ def choose_camera(cameras: list[Camera], wanted: str) -> Camera:
     if cameras:
         names = ", ".join(repr(camera.name) for camera in cameras)
         raise SourceUnavailable(f"No camera has {wanted!r} in its name. Plug it in, or name one of: {names}.")
-    raise SourceUnavailable(f"No camera was found. Check that one is plugged in, and {_driver().remedy}.")
+    raise SourceUnavailable(f"No camera was found. Check that one is plugged in, and {_driver().remedy()}.")
 
 
-def open_camera(wanted: str, fps: float) -> Feed:
+def open_camera(wanted: str, fps: float) -> Source:
+    return IsolatedCamera(partial(_grabs, wanted, fps)) if isolated.NEEDED else _feed(wanted, fps)
+
+
+class IsolatedCamera:
+    """A camera that another process reads."""
+
+    def __init__(self, grabs: Callable[[], Iterator[Grab]]) -> None:
+        self._grabs = isolated.isolated(grabs, "camera", _driver().remedy())
+        self._first: Grab | None = next(self._grabs)
+
+    def read(self) -> Grab:
+        first, self._first = self._first, None
+        return first or next(self._grabs)
+
+    def windows(self) -> list[Window]:
+        return []
+
+    def close(self) -> None:
+        self._grabs.close()
+
+
+def _grabs(wanted: str, fps: float) -> Iterator[Grab]:
+    return iter(_feed(wanted, fps).read, None)
+
+
+def _feed(wanted: str, fps: float) -> Feed:
     camera = choose_camera(list_cameras(), wanted)
     rate = 60 if fps > 30 else 30
     return Feed(Intake(partial(_arrivals, camera, rate), _trouble(camera, "sends no pictures")), fps)
@@ -137,7 +165,7 @@ def _driver() -> Driver:
 def _trouble(camera: Camera, what: str) -> str:
     return (
         f"The camera {camera.name!r} {what}. Check that it is plugged in, that no other program is using it, "
-        f"and {_driver().remedy}."
+        f"and {_driver().remedy()}."
     )
 
 

@@ -72,7 +72,8 @@ class WindowChoice:
             )
         if not ranked:
             raise SourceUnavailable(
-                f"No window on show has {wanted!r} in its title. Open or restore it; `oriel doctor` lists the windows."
+                f"No window on show has {wanted!r} in its title. Open or restore it; `oriel doctor --names` "
+                "lists the windows."
             )
         return windows[max(ranked)[-1]]
 

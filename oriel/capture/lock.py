@@ -154,10 +154,12 @@ class MacSession:
 
     def is_locked(self, *, exact: bool) -> bool:
         import Quartz
-        from objc import autorelease_pool  # type: ignore[import-not-found, import-untyped, unused-ignore]
+        from objc import autorelease_pool
 
         with autorelease_pool():
-            return bool((Quartz.CGSessionCopyCurrentDictionary() or {}).get("CGSSessionScreenIsLocked"))
+            session = Quartz.CGSessionCopyCurrentDictionary() or {}
+            switched_away = not session.get("kCGSSessionOnConsoleKey", True)
+            return bool(session.get("CGSSessionScreenIsLocked")) or switched_away
 
     def close(self) -> None:
         pass

@@ -5,14 +5,17 @@ import select
 import subprocess
 import sys
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import av
 import numpy as np
 
 from oriel.base.sound import RATE, Samples, mono_resampler
+from oriel.capture import isolated
+from oriel.capture.macos.permission import permission_check
 from oriel.capture.source import SourceUnavailable
 
 SILENCE_SECONDS = 5  # Even a quiet room gives samples.
@@ -30,16 +33,14 @@ class _Driver(NamedTuple):
     format: str
     url: str
     options: dict[str, str]
-    remedy: str
+    remedy: Callable[[], str]
 
 
 _DRIVERS = {
-    "linux": _Driver("alsa", "{}", {}, "that pactl and parec are installed (on Debian: pulseaudio-utils)"),
-    "darwin": _Driver(
-        "avfoundation", "none:{}", {}, "that your terminal is allowed in System Settings > Privacy & Security"
-    ),
+    "linux": _Driver("alsa", "{}", {}, lambda: "that pactl and parec are installed (on Debian: pulseaudio-utils)"),
+    "darwin": _Driver("avfoundation", "none:{}", {}, partial(permission_check, "Microphone")),
     "win32": _Driver(
-        "dshow", "audio={}", {"audio_buffer_size": "50"}, "that desktop apps are allowed in Settings > Privacy"
+        "dshow", "audio={}", {"audio_buffer_size": "50"}, lambda: "that desktop apps are allowed in Settings > Privacy"
     ),
 }
 
@@ -62,10 +63,16 @@ def open_microphone(wanted: str) -> Sound:
     Raises:
         SourceUnavailable: with the cause and the remedy.
     """
+    if isolated.NEEDED:
+        return isolated.isolated(partial(_sound, wanted), "microphone", _driver().remedy())
+    return _sound(wanted)
+
+
+def _sound(wanted: str) -> Sound:
     sources = _pulse_sources()
     device = _choose(list_microphones() if sources is None else sources, wanted)
     yield from _from_ffmpeg(device) if sources is None else _from_pulse(device)
-    raise SourceUnavailable(f"The microphone has stopped. Check that it is plugged in, and {_driver().remedy}.")
+    raise SourceUnavailable(f"The microphone has stopped. Check that it is plugged in, and {_driver().remedy()}.")
 
 
 def _choose(microphones: list[Microphone], wanted: str) -> str:
@@ -123,7 +130,7 @@ def _from_ffmpeg(device: str) -> Sound:
                     time.sleep(0.005)
     except av.FFmpegError as error:
         raise SourceUnavailable(
-            f"No microphone could be read ({error.strerror}). Check that one is plugged in, and {driver.remedy}."
+            f"No microphone could be read ({error.strerror}). Check that one is plugged in, and {driver.remedy()}."
         ) from None
 
 

@@ -1,5 +1,7 @@
-"""Screens and windows on systems that report no damage: grab on every tick, and list the windows around the grab."""
+"""Screens and windows on macOS and Windows: take the newest frame on every tick, and list the windows around that."""
 
+import logging
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from itertools import dropwhile
@@ -12,8 +14,13 @@ from oriel.base.geometry import Box, Point, Size
 from oriel.capture.browsers import is_browser, is_chromium, shows_private_start_page
 from oriel.capture.desktop import Monitor, RecentWindows, WindowChoice, choose_monitor, hidden_window, outside
 from oriel.capture.incognito import Toolbars
-from oriel.capture.source import DesktopReading, Grab, Listed, Pacer, SourceUnavailable, Window
+from oriel.capture.source import DesktopReading, Exclusion, Grab, Listed, Pacer, SourceUnavailable, Window, joined
+from oriel.capture.streamed import Stream, StreamCopy, StreamRefused
 from oriel.picture.planes import Pixels
+
+_MENU_BAR = 40  # In desktop units. A window that is no taller is an icon there.
+
+log = logging.getLogger(__name__)
 
 
 class Desktop(Protocol):
@@ -38,69 +45,128 @@ class Desktop(Protocol):
     def presses(self) -> list[Button]:
         """The mouse buttons that have gone down since the last call."""
 
+    def stream_screen(self, box: Box, fps: float) -> Stream | None:
+        """None where the system has no such stream. It may raise `StreamRefused`, as may the next."""
+
+    def stream_window(self, handle: int, fps: float) -> Stream | None: ...
+
     def grab_screen(self, box: Box) -> Pixels: ...
 
     def grab_window(self, handle: int) -> Pixels: ...
 
-    def close(self) -> None: ...
+
+class _Frames:
+    """Pixels from the system's stream or, where it gives none, from a whole grab each time."""
+
+    def __init__(self, open_stream: Callable[[], Stream | None], grab: Callable[[], Pixels]) -> None:
+        self._grab = grab
+        try:
+            self.stream = open_stream()
+        except StreamRefused as refusal:
+            log.warning("%s, so the older and costlier way of grabbing is used.", refusal)
+            self.stream = None
+        if self.stream:
+            log.info("The system streams it, with dirty rectangles.")
+        self._copy = StreamCopy(self.stream) if self.stream else None
+        self.size = self.stream.size if self.stream else _size_of(grab())
+
+    def take(self) -> tuple[Pixels, Box | None]:
+        """With their damage, if that is known."""
+        return (self._copy and self._copy.refresh()) or (self._grab(), None)
+
+    def close(self) -> None:
+        if self.stream:
+            self.stream.close()
 
 
 class PolledScreen:
-    """A source that grabs one monitor on every tick."""
+    """A source that takes one monitor on every tick."""
 
-    def __init__(self, desktop: Desktop, number: int, fps: float, state_dir: Path | None = None) -> None:
-        self._desktop, self._number = desktop, number
+    def __init__(
+        self,
+        desktop: Desktop,
+        number: int,
+        fps: float,
+        state_dir: Path | None = None,
+        exclusion: Exclusion | None = None,
+    ) -> None:
+        self._desktop, self._number, self._exclusion = desktop, number, exclusion
         self._pacer = Pacer(fps)
-        self._area = choose_monitor(desktop.monitors(), number).box
-        self._size = _size_of(desktop.grab_screen(self._area))
-        self._recent = RecentWindows(self._area, self._size)
+        self._area = area = choose_monitor(desktop.monitors(), number).box
         self._private = PrivateWindows(desktop, state_dir)
+        self._frames = _Frames(lambda: desktop.stream_screen(area, fps), lambda: desktop.grab_screen(area))
+        self._recent = RecentWindows(area, self._frames.size)
         self._checked_us = steady_us()
+        self._last: dict[int, Listed] = {}
+        self._excluded: dict[int, str] = {}
+        """The programs that the stream was asked to leave out, by process."""
+        self._covers: list[Box] = []
 
     def read(self) -> Grab:
         self._pacer.wait()
         began_us = steady_us()
         pointer, clicks = _pointing(self._desktop)
+        clicks = outside(clicks, self._covers)
         before = self._desktop.windows()
-        pixels = self._desktop.grab_screen(self._area)
+        pixels, damage = self._frames.take()
         after = self._desktop.windows()
         self._check_monitor(_size_of(pixels))
+        active = self._desktop.active(after)
+        if stream := self._frames.stream:
+            self._ask_to_leave_out(stream, after)
+            gone = [each.window.box for each in after.values() if each.window.process in stream.left_out]
+            self._covers = [box for box in gone if box.size.height > _MENU_BAR]
+            before, after = (_without(listing, stream.left_out) for listing in (before, after))
         before = self._private.marked(before)
         self._private.examine(after)
         after = self._private.marked(after)
-        self._recent.see([window for handle in before for window in _entries(before, handle, after)])
-        self._recent.see([window for handle in after for window in _entries(after, handle, after)])
-        self._recent.settle(began_us)
+        # A stream's frame is a moment older than the listings, so it may show a window anywhere on its way.
+        for listing in (self._last, before, after) if stream else (before, after):
+            self._recent.see([window for handle in listing for window in _entries(listing, handle, after)])
+        self._last = after
+        relisted = self._recent.settle(began_us)
         windows = [each for each in after.values() if each.ordinary]  # Some of the rest are clear, and cover all.
-        active, unexamined = self._desktop.active(after), self._private.unexamined()
-        return Grab(pixels, desktop=DesktopReading(self._area, windows, active, unexamined, pointer, clicks))
+        desktop = DesktopReading(self._area, windows, active, self._private.unexamined(), pointer, clicks, self._covers)
+        return Grab(pixels, damage and joined(damage, relisted), desktop=desktop)
 
     def windows(self) -> list[Window]:
         return self._recent.windows
 
     def close(self) -> None:
-        self._desktop.close()
+        self._frames.close()
+
+    def _ask_to_leave_out(self, stream: Stream, listing: dict[int, Listed]) -> None:
+        """A program stays left out while it shows no window, so that its next one is never in a frame."""
+        if exclusion := self._exclusion:
+            programs = self._excluded | {each.window.process: each.window.program for each in listing.values()}
+            excluded = {process: name for process, name in programs.items() if exclusion.excludes_program(name)}
+            if excluded != self._excluded:
+                self._excluded = excluded
+                stream.leave_out(frozenset(excluded))
 
     def _check_monitor(self, size: Size) -> None:
         area = self._area
         if steady_us() - self._checked_us > SECOND_US:
             self._checked_us = steady_us()
             area = choose_monitor(self._desktop.monitors(), self._number).box
-        if (area, size) != (self._area, self._size):
+        if (area, size) != (self._area, self._frames.size):
             raise SourceUnavailable(f"screen:{self._number} has moved or changed size.")
 
 
 class PolledWindow:
-    """A source that grabs one window on every tick."""
+    """A source that takes one window on every tick."""
 
     def __init__(
         self, desktop: Desktop, title: str, fps: float, choice: WindowChoice, state_dir: Path | None = None
     ) -> None:
         self._desktop, self._title = desktop, title
         self._pacer = Pacer(fps)
-        self._handle = choice.find(title, desktop.all_windows())
+        listed = desktop.all_windows()
+        self._handle = handle = choice.find(title, listed)
+        self._outline = next(each.window.box.size for each in listed if each.window.id == handle)
         self._private = PrivateWindows(desktop, state_dir)
-        self._size = _size_of(desktop.grab_window(self._handle))
+        self._frames = _Frames(lambda: desktop.stream_window(handle, fps), lambda: desktop.grab_window(handle))
+        self._size = self._frames.size
         self._recent = RecentWindows(self._size.box)
         self._covers: list[Box] = []
 
@@ -110,27 +176,29 @@ class PolledWindow:
         pointer, clicks = _pointing(self._desktop)
         clicks = outside(clicks, self._covers)
         self._see_names(self._desktop.windows())
-        pixels = self._desktop.grab_window(self._handle)
+        pixels, damage = self._frames.take()
         after = self._desktop.windows()
         self._private.examine(after)
         self._see_names(after)
-        if _size_of(pixels) != self._size:
-            raise SourceUnavailable(f"The window {self._title!r} has changed size, and is now {_size_of(pixels)}.")
-        self._recent.settle(began_us)
         own, *higher = dropwhile(lambda each: each.window.id != self._handle, self._private.marked(after).values())
+        # A stream keeps its size, and scales the window to fit.
+        size, was = (own.window.box.size, self._outline) if self._frames.stream else (_size_of(pixels), self._size)
+        if size != was:
+            raise SourceUnavailable(f"The window {self._title!r} has changed size, and is now {size}.")
+        relisted = self._recent.settle(began_us)
         self._covers = [each.window.box for each in higher if each.ordinary]
         area, active = self._desktop.place_of(own.window), self._desktop.active(after)
         if not area.area:
             raise hidden_window(self._title)
         windows = [Listed(replace(own.window, box=area), ordinary=True)]
         desktop = DesktopReading(area, windows, active, self._private.unexamined(), pointer, clicks, self._covers)
-        return Grab(pixels, desktop=desktop)
+        return Grab(pixels, damage and joined(damage, relisted), desktop=desktop)
 
     def windows(self) -> list[Window]:
         return self._recent.windows
 
     def close(self) -> None:
-        self._desktop.close()
+        self._frames.close()
 
     def _see_names(self, listing: dict[int, Listed]) -> None:
         listing = self._private.marked(listing)
@@ -201,6 +269,10 @@ def _pointing(desktop: Desktop) -> tuple[Point | None, list[Click]]:
     """A click is placed where the pointer is at the next tick."""
     pointer, presses = desktop.pointer(), desktop.presses()
     return pointer, [Click(steady_us(), *pointer, button) for button in presses] if pointer else []
+
+
+def _without(listing: dict[int, Listed], processes: frozenset[int]) -> dict[int, Listed]:
+    return {handle: each for handle, each in listing.items() if each.window.process not in processes}
 
 
 def _key(window: Window) -> str:

@@ -81,6 +81,8 @@ class Grab:
     payload: FramePayload | None = None
     """What the pixels are drawn from, if that is to be recorded too."""
     desktop: DesktopReading | None = None
+    parts: Sequence[Box] = ()
+    """If known, a few boxes inside `damage` that hold all of its changes, so that what lies between is not compared."""
 
 
 class Source(Protocol):

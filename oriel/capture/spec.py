@@ -90,7 +90,7 @@ def parse_source(text: str) -> SourceSpec:
         case "screen", number:
             return _screen(number)
         case "window", "":
-            raise OrielError("A window needs a title, as in window:Firefox. `oriel doctor` lists the windows.")
+            raise OrielError("A window needs a title, as in window:Firefox. `oriel doctor --names` lists them.")
         case "window", title:
             return SourceSpec("window", title)
         case ("camera" | "mic") as kind, name:

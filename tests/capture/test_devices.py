@@ -1,24 +1,24 @@
-"""Cameras, and the logic for macOS and Windows. lavfi and fakes stand in for the hardware and the systems."""
+"""Cameras, and what macOS and Windows share. lavfi and fakes stand in for the hardware and the systems."""
 
-import importlib
-import sys
+import operator
+import os
+import signal
 import threading
-from contextlib import closing, nullcontext
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from types import SimpleNamespace
-from unittest.mock import MagicMock
 
 import av
 import numpy as np
+import psutil
 import pytest
 
 from oriel.base.geometry import Box
-from oriel.capture import camera, feed
+from oriel.capture import camera, feed, isolated
 from oriel.capture.camera import Camera, choose_camera
 from oriel.capture.desktop import Monitor
 from oriel.capture.polled import PolledScreen
-from oriel.capture.source import Grab, Listed, SourceUnavailable, Window
+from oriel.capture.source import Grab, Listed, SourceDeclined, SourceUnavailable, Window
 from tests.support import rigs
 from tests.support.capture import GREEN, FakeDesktop, opened, where
 
@@ -121,38 +121,36 @@ def test_polled_windows_are_in_pixels_and_cover_all_that_happened_around_the_gra
     assert boxes == {Box(20, 20, 100, 40), Box(80, 20, 100, 40), Box(160, 0, 180, 10)}
 
 
-@pytest.fixture
-def macos(monkeypatch):
-    quartz = MagicMock()
-    monkeypatch.setitem(sys.modules, "Quartz", quartz)
-    monkeypatch.setitem(sys.modules, "objc", SimpleNamespace(autorelease_pool=nullcontext))
-    yield importlib.import_module("oriel.capture.macos")
-    del sys.modules["oriel.capture.macos"]
+def lavfi_camera(picture):
+    """Runs in the child."""
+    camera.list_cameras = lambda: [Camera("Webcam", f"{picture},realtime")]
+    camera._driver = partial(replace, camera.DRIVERS["linux"], format="lavfi")
+    print("A driver's chatter")
+    return camera._grabs("", 60)
 
 
-def test_a_missing_macos_permission_is_named_unless_titles_prove_that_it_is_there(macos):
-    untitled = {"kCGWindowLayer": 0, "kCGWindowOwnerPID": 1}
-    menu_bar = {"kCGWindowLayer": 24, "kCGWindowOwnerPID": 2, "kCGWindowName": "Menubar"}
-    macos.Quartz.CGPreflightScreenCaptureAccess.return_value = False
-    macos.Quartz.CGWindowListCopyWindowInfo.return_value = [menu_bar, untitled]
-    with pytest.raises(SourceUnavailable, match="Privacy & Security > Screen Recording"):
-        macos.MacDesktop()
-    macos.Quartz.CGWindowListCopyWindowInfo.return_value = [untitled | {"kCGWindowName": "Inbox"}]
-    macos.MacDesktop()
-    macos.Quartz.CGRequestScreenCaptureAccess.assert_called_once()
+def test_a_camera_in_a_process_of_its_own_gives_pictures_and_its_failure():
+    with closing(camera.IsolatedCamera(partial(lavfi_camera, f"color={GREEN:#08x}:r=30:d=0.3"))) as source:
+        assert where(source.read(), GREEN).all()
+        with pytest.raises(SourceUnavailable, match="'Webcam' has stopped"):
+            rigs.eventually(lambda: not source.read())
 
 
-def test_the_padding_of_macos_rows_is_left_out(macos):
-    answers = {"BitsPerPixel": 32, "Width": 3, "Height": 2, "BytesPerRow": 16}
-    macos.Quartz.configure_mock(**{f"CGImageGet{name}.return_value": value for name, value in answers.items()})
-    macos.Quartz.CGDataProviderCopyData.return_value = bytes(range(32))
-    assert macos.MacDesktop().grab_window(1)[..., 0].tolist() == [[0, 4, 8], [16, 20, 24]]
-
-
-def test_macos_lists_a_minimised_window_as_hidden(macos):
-    bounds = {"X": 0, "Y": 0, "Width": 9, "Height": 9}
-    game = {"kCGWindowLayer": 0, "kCGWindowOwnerPID": 5, "kCGWindowNumber": 7, "kCGWindowBounds": bounds}
-    mail = game | {"kCGWindowNumber": 8, "kCGWindowIsOnscreen": True}
-    macos.Quartz.CGWindowListCopyWindowInfo.return_value = [mail, game]
-    listed = macos.MacDesktop().all_windows()
-    assert [(each.window.id, each.window.process, each.shown) for each in listed] == [(7, 5, False), (8, 5, True)]
+@pytest.mark.parametrize(
+    ("ending", "good", "kind", "words"),
+    [
+        (partial(signal.raise_signal, signal.SIGABRT), 0, SourceDeclined, "ended the process.*that it may; if"),
+        (partial(signal.raise_signal, signal.SIGKILL), 1, SourceUnavailable, "has crashed"),
+        (signal.pause, 1, SourceUnavailable, "has hung"),
+    ],
+)
+def test_a_device_that_aborts_crashes_or_hangs_takes_only_its_own_process(monkeypatch, ending, good, kind, words):
+    steps = [os.getpid for _ in range(good)]
+    items = isolated.isolated(partial(map, operator.call, [*steps, ending]), "camera", "that it may")
+    processes = [next(items) for _ in steps]
+    if ending is signal.pause:
+        monkeypatch.setattr(isolated, "PATIENCE_SECONDS", 0.01)
+    with pytest.raises(SourceUnavailable, match=words) as raised:
+        next(items)
+    assert raised.type is kind
+    assert not any(map(psutil.pid_exists, processes))

@@ -1,3 +1,4 @@
+import io
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,7 +12,10 @@ pytest.importorskip("jeepney", reason="Wayland exists only on Linux")
 from oriel.base.geometry import Box
 from oriel.capture.backends import desktop_kind, survey_desktop
 from oriel.capture.source import SourceDeclined, SourceUnavailable
+from oriel.cli import main
 from oriel.record.recorder import Recorder
+from oriel.record.unlisted import ask_about_unlisted
+from oriel.settings import load_settings
 from tests.support.capture import GREEN, RED, opened, painting, read_until, where
 from tests.support.wayland import WaylandDesktop, wayland
 
@@ -96,7 +100,49 @@ def test_a_missing_portal_or_gstreamer_is_named_with_the_remedy(monkeypatch, tmp
 def test_a_recorder_does_not_ask_again_once_sharing_is_declined(desktop, tmp_path, monkeypatch):
     monkeypatch.setattr("oriel.record.source.FIRST_RETRY_SECONDS", 0)
     desktop.dialog.agrees = False
+    (tmp_path / "oriel.toml").write_text("exclude.accept_unlisted = true")
     with Recorder(["desk=screen", "desk=demo"], home=tmp_path) as recorder:
         rigs.eventually(lambda: any(deck.frames > 2 for deck in recorder.status()))
         assert "declined" in recorder.status()[0].trouble
     assert desktop.dialog.times_shown == 1
+
+
+def test_the_user_is_asked_about_exclusions_once_and_before_the_desktop_asks(desktop, home, monkeypatch, capsys):
+    def run(*words, answer=""):
+        monkeypatch.setattr("sys.stdin", io.StringIO(answer))
+        return main([*words, "--home", str(home)]), "".join(capsys.readouterr())
+
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    for command in ("record", "doctor"):
+        code, output = run(command)
+        assert (code, "answer yes to `oriel record`" in output, desktop.dialog.times_shown) == (1, True, 0)
+    for answer, is_asked in (("y\n", True), ("", False)):
+        code, output = run("record", "--seconds", "0.01", answer=answer)
+        assert (code, "[y/N]" in output) == (0, is_asked)
+    code, output = run("doctor")
+    assert (code, "641x480" in output, desktop.dialog.times_shown) == (0, True, 1)
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "",
+        "\ufefffps = 5 # mine\r\n[masks]\r\nscreen = []",
+        "[exclude] # mine\ntitles = ['Bank']\n\n[masks]\n",
+        "exclude.titles = ['Bank'] # mine\nfps = 5\n",
+        "exclude = {titles = ['Bank']} # mine\n",
+    ],
+)
+@pytest.mark.parametrize("answer", ["Yes", "n"])
+def test_either_answer_is_kept_and_the_rest_of_the_file_stays(tmp_path, monkeypatch, capsys, before, answer):
+    monkeypatch.setenv("XDG_SESSION_TYPE", "wayland")
+    monkeypatch.setattr("sys.stdin", io.StringIO(f"{answer}\n"))
+    (file := tmp_path / "oriel.toml").write_bytes(before.encode())
+    expected = load_settings(tmp_path).model_dump()
+    expected["exclude"]["accept_unlisted"] = answer == "Yes"
+    assert ask_about_unlisted(tmp_path, ["window:game", "demo"]) is None
+    for _ in range(2):
+        assert bool(ask_about_unlisted(tmp_path, ["desk=screen:2"])) == (answer == "n")
+    assert capsys.readouterr().err.count("[y/N]") == 1
+    assert load_settings(tmp_path).model_dump() == expected
+    assert file.read_text().count("# mine") == before.count("# mine")

@@ -1,13 +1,6 @@
 """What is kept of a desktop, and for how long, on a stand-in for a Mac's second monitor: 2 pixels to a point."""
 
-import ctypes
-import importlib
-import sys
-from collections import defaultdict
-from contextlib import nullcontext
 from dataclasses import replace
-from types import SimpleNamespace
-from unittest.mock import MagicMock
 
 import numpy as np
 import pytest
@@ -197,40 +190,3 @@ def test_a_still_frame_that_is_dropped_hands_on_its_clicks():
     for click in made:
         queue.put(Captured(FrameDiff(None, (), True, desktop=state._replace(clicks=(click,))), 0, None))
     assert [*next(queue).content.desktop.clicks] == made
-
-
-def test_macos_counts_presses_and_takes_the_top_ordinary_window_as_the_front(monkeypatch):
-    quartz, counts = MagicMock(), defaultdict(int)
-    quartz.CGEventSourceCounterForEventType = lambda _, kind: counts[kind]
-    quartz.CGEventGetLocation.return_value = (-0.5, 20.75)
-    monkeypatch.setitem(sys.modules, "Quartz", quartz)
-    monkeypatch.setitem(sys.modules, "objc", SimpleNamespace(autorelease_pool=nullcontext))
-    desktop = importlib.import_module("oriel.capture.macos").MacDesktop()
-    del sys.modules["oriel.capture.macos"]
-    counts[quartz.kCGEventRightMouseDown] += 1
-    assert [desktop.presses(), desktop.presses(), desktop.pointer()] == [["right"], [], (-1, 20)]
-    assert {*counts} == {getattr(quartz, f"kCGEvent{name}MouseDown") for name in ("Left", "Right", "Other")}
-    assert desktop.active({1: Listed(EDITOR, True), 2: Listed(MAIL, True), 3: Listed(MAIL, False)}) == 2
-
-
-def test_windows_asks_about_mouse_buttons_alone_and_places_a_window_by_its_inside(monkeypatch):
-    def filling(**fields):
-        return lambda *arguments: [setattr(arguments[-1]._obj, *field) for field in fields.items()]
-
-    calls, states = defaultdict(MagicMock), defaultdict(int)
-    calls["GetAsyncKeyState"], calls["GetCursorPos"] = states.__getitem__, filling(x=-5, y=7)
-    calls["ClientToScreen"], calls["GetClientRect"] = filling(x=-1900, y=131), filling(right=600, bottom=400)
-    monkeypatch.setattr("mss.MSS", MagicMock())
-    with monkeypatch.context() as patch:
-        patch.setattr(sys, "platform", "win32")
-        patch.setattr(ctypes, "WinDLL", str, raising=False)
-        patch.setattr(ctypes, "WINFUNCTYPE", lambda *_: lambda named: calls[named[0]], raising=False)
-        desktop = importlib.import_module("oriel.capture.win32").WindowsDesktop()
-    del sys.modules["oriel.capture.win32"]
-    pressed = []
-    for state in (-0x8000, -0x8000, 0, 1):  # Down, held, up, and a whole click between two calls.
-        states[1] = state
-        pressed.append(desktop.presses())
-    assert pressed == [["left"], [], [], ["left"]]
-    assert {*states} == {1, 2, 4}
-    assert (desktop.pointer(), desktop.place_of(MAIL)) == ((-5, 7), Box(-1900, 131, -1300, 531))

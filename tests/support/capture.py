@@ -63,6 +63,12 @@ class Unattended:
     def presses(self):
         return []
 
+    def stream_screen(self, box, fps):
+        return None
+
+    def stream_window(self, handle, fps):
+        return None
+
 
 class FakeDesktop(Unattended, SimpleNamespace):
     """One whose calls are given as keywords."""

@@ -2,19 +2,29 @@
 
 import math
 import os
+import platform
+import threading
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import Quartz
-from objc import autorelease_pool  # type: ignore[import-not-found, import-untyped, unused-ignore]
+from objc import autorelease_pool
 
 from oriel.base.desktop import Button
 from oriel.base.geometry import Box, Point
 from oriel.capture.desktop import Monitor
+from oriel.capture.macos.permission import screen_refusal
 from oriel.capture.source import Listed, SourceUnavailable, Window
+from oriel.capture.streamed import Stream, StreamRefused
 from oriel.picture.planes import Pixels
 
+_DARWIN_OF_MACOS_14 = 23
+if _HAS_KIT := int(platform.release().partition(".")[0]) >= _DARWIN_OF_MACOS_14:
+    from oriel.capture.macos import stream
+
 _MOST_MONITORS = 32
+_one_grab = threading.Lock()  # Two of Quartz's grabs at once can block each other for 30 s.
 _PRESSES: dict[Button, int] = {
     "left": Quartz.kCGEventLeftMouseDown,
     "middle": Quartz.kCGEventOtherMouseDown,
@@ -28,19 +38,14 @@ class MacDesktop:
     def __init__(self) -> None:
         if not _may_record():
             Quartz.CGRequestScreenCaptureAccess()
-            raise SourceUnavailable(
-                "macOS has not allowed screen recording, and would show only the wallpaper. Allow your terminal in "
-                "System Settings > Privacy & Security > Screen Recording, then quit and reopen it."
-            )
+            if _HAS_KIT:
+                stream.ask_for_permission()
+            raise SourceUnavailable(screen_refusal())
         self._counts = _press_counts()
+        self._screenshots = _HAS_KIT
 
     def monitors(self) -> list[Monitor]:
-        _, displays, _ = Quartz.CGGetActiveDisplayList(_MOST_MONITORS, None, None)
-        monitors = []
-        for display in displays or ():
-            (x, y), (width, height) = Quartz.CGDisplayBounds(display)
-            monitors.append(Monitor(Box.covering(x, y, x + width, y + height), bool(Quartz.CGDisplayIsMain(display))))
-        return monitors
+        return [Monitor(box, bool(Quartz.CGDisplayIsMain(display))) for box, display in _displays().items()]
 
     def windows(self) -> dict[int, Listed]:
         with autorelease_pool():  # A thread of our own has no run loop to free what Quartz returns.
@@ -66,16 +71,36 @@ class MacDesktop:
         before, self._counts = self._counts, _press_counts()
         return [button for button, count in self._counts.items() if count != before[button]]
 
+    def stream_screen(self, box: Box, fps: float) -> Stream | None:
+        return stream.KitStream(fps, display=_displays().get(box, -1)) if _HAS_KIT else None
+
+    def stream_window(self, handle: int, fps: float) -> Stream | None:
+        try:
+            return stream.KitStream(fps, window=handle) if _HAS_KIT else None
+        except StreamRefused:
+            self._screenshots = False  # One for every frame stalls the whole desktop.
+            raise
+
     def grab_screen(self, box: Box) -> Pixels:
         place = Quartz.CGRectMake(box.x0, box.y0, *box.size)
         return _grab(place, Quartz.kCGWindowListOptionOnScreenOnly, Quartz.kCGNullWindowID, 0)
 
     def grab_window(self, handle: int) -> Pixels:
+        if self._screenshots:
+            with suppress(StreamRefused):
+                return stream.screenshot(handle)
+            self._screenshots = False
         without_shadow = Quartz.kCGWindowImageBoundsIgnoreFraming
         return _grab(Quartz.CGRectNull, Quartz.kCGWindowListOptionIncludingWindow, handle, without_shadow)
 
-    def close(self) -> None:
-        pass
+
+def _displays() -> dict[Box, int]:
+    _, displays, _ = Quartz.CGGetActiveDisplayList(_MOST_MONITORS, None, None)
+    found = {}
+    for display in reversed(displays or ()):  # Of mirrored ones, the first is drawn on.
+        (x, y), (width, height) = Quartz.CGDisplayBounds(display)
+        found[Box.covering(x, y, x + width, y + height)] = int(display)
+    return found
 
 
 def _press_counts() -> dict[Button, int]:
@@ -103,11 +128,11 @@ def _listed(info: Any) -> Listed:
     title, program = (str(info.get(key) or "") for key in ("kCGWindowName", "kCGWindowOwnerName"))
     box = Box.covering(x, y, x + width, y + height)
     window = Window(title, program, box, int(info["kCGWindowNumber"]), int(info["kCGWindowOwnerPID"]))
-    return Listed(window, info["kCGWindowLayer"] == 0)
+    return Listed(window, info["kCGWindowLayer"] == 0 and info.get("kCGWindowAlpha") != 0)
 
 
 def _grab(place: Any, which: int, handle: int, options: int) -> Pixels:
-    with autorelease_pool():
+    with _one_grab, autorelease_pool():
         image = Quartz.CGWindowListCreateImage(place, which, handle, options | Quartz.kCGWindowImageBestResolution)
         if image is None or Quartz.CGImageGetBitsPerPixel(image) != 32:
             raise SourceUnavailable("macOS gave no picture. Unlock the screen, and check that the window is on show.")

@@ -1,0 +1,73 @@
+"""Frames that macOS or Windows sends with their dirty rectangles, and a copy that takes in only what has changed."""
+
+import logging
+from typing import Protocol
+
+import numpy as np
+
+from oriel.base.clock import SECOND_US, steady_us
+from oriel.base.geometry import Box, Size
+from oriel.capture.source import NO_DAMAGE
+from oriel.picture.planes import Pixels
+
+AUDIT_EVERY_US = 2 * SECOND_US
+
+log = logging.getLogger(__name__)
+
+
+class StreamRefused(Exception):
+    """The system will not stream this, so its older way of grabbing is used."""
+
+
+class Stream(Protocol):
+    """The system's newest frame of a monitor or a window. Its calls raise `SourceUnavailable` once it has ended."""
+
+    size: Size
+    left_out: frozenset[int]
+    """The processes whose windows are not in the frame."""
+
+    def advance(self) -> Box | None:
+        """Move on to the newest frame, and return the box that is said to have changed; None until there is one."""
+
+    def copy(self, box: Box, into: Pixels) -> None:
+        """Write that box of the frame, as BGRA in sRGB, to the same box of `into`."""
+
+    def leave_out(self, processes: frozenset[int]) -> None:
+        """Ask for later frames without these processes' windows. The system may be unable to."""
+
+    def close(self) -> None: ...
+
+
+class StreamCopy:
+    """Trusts the dirty rectangles until they miss a change. From then on, any change is taken whole."""
+
+    def __init__(self, stream: Stream) -> None:
+        self._stream = stream
+        self._whole = stream.size.box
+        self._pixels: Pixels | None = None
+        self._trusted = True
+        self._audit_due_us: int | None = None
+        """None while nothing has changed since the whole was last compared."""
+
+    def refresh(self) -> tuple[Pixels, Box] | None:
+        """The pixels, and a box outside which they are as they were; None until the first frame."""
+        if (dirty := self._stream.advance()) is None:
+            return None
+        dirty = dirty.overlap(self._whole)
+        if self._pixels is None or (dirty.area and not self._trusted):
+            dirty = self._whole
+        if self._pixels is None:
+            self._pixels = self._empty()
+        if dirty.area:
+            self._stream.copy(dirty, self._pixels)
+            self._audit_due_us = None if dirty == self._whole else self._audit_due_us or steady_us() + AUDIT_EVERY_US
+        if self._audit_due_us and steady_us() >= self._audit_due_us:
+            self._audit_due_us, known, self._pixels = None, self._pixels, self._empty()
+            self._stream.copy(self._whole, self._pixels)
+            if not np.array_equal(known.view(np.uint32), self._pixels.view(np.uint32)):
+                log.info("Its dirty rectangles missed a change, so whole frames are compared.")
+                self._trusted, dirty = False, self._whole
+        return self._pixels, dirty if dirty.area else NO_DAMAGE
+
+    def _empty(self) -> Pixels:
+        return np.empty((self._whole.y1, self._whole.x1, 4), np.uint8)
