@@ -11,9 +11,10 @@ from oriel.cli.options import parse_id
 from oriel.forgetting import scope_of_all, scope_of_last, scope_of_looks, scope_of_range
 from oriel.ingest.opening import open_store
 from oriel.looks.arguments import parse_when
-from oriel.store import reserve
+from oriel.store import locks, reserve
 from oriel.store.audit import FOREVER_US, Removal
 from oriel.store.maintenance.forget import Plan, Scope, forget, plan_forgetting
+from oriel.store.maintenance.leftovers import remove_leftovers
 from oriel.store.store import Store
 
 
@@ -36,6 +37,8 @@ def run(options: Namespace) -> None:
     with reserve.released(options.home), open_store(options.home) as store:
         plan = plan_forgetting(store, _scope(store, options))
         if not (going := _going(plan)):
+            with locks.hold(store.maintenance_lock()):
+                remove_leftovers(store)  # Of an earlier `forget`, which this may be the second try of.
             print("There is nothing to forget there.", *_staying(plan), sep="\n")
             return
         print("This removes for good:", *(f"  {line}" for line in going), *_staying(plan), sep="\n", flush=True)

@@ -58,7 +58,9 @@ class Database:
 
     def _connect(self) -> None:
         inode = self.path.stat().st_ino
-        self._db = sqlite3.connect(self.path, FOREIGN_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        self._db = sqlite3.connect(
+            self.path, timeout=FOREIGN_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
         self._inode = inode
         try:
             self._db.row_factory = sqlite3.Row

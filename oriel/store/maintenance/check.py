@@ -50,7 +50,7 @@ def _is_damaged(path: Path, *tests: str) -> bool:
     if not (path.exists() and path.stat().st_size):
         return False
     try:
-        with closing(sqlite3.connect(path, FOREIGN_BUSY_SECONDS)) as database:
+        with closing(sqlite3.connect(path, timeout=FOREIGN_BUSY_SECONDS)) as database:
             if database.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
                 return True
             is_set_up = database.execute("SELECT 1 FROM sqlite_master").fetchone()

@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 
 from oriel.store import locks
 from oriel.store.audit import FOREVER_US, Removal, forget_look, kept_looks
@@ -56,11 +57,23 @@ def finish_removals(store: Store) -> set[int]:
     return {*looks}
 
 
+def touched_by(store: Store, removal: Removal) -> list[Segment]:
+    """A segment's last frame may begin just as the segment ends."""
+    touching = """deck = (SELECT id FROM decks WHERE session = ?1 AND name = ?2) AND start_us < ?4
+        AND (end_us > ?3 OR start_us >= ?3
+            OR (end_us = ?3 AND EXISTS (SELECT 1 FROM frames WHERE segment = segments.id AND at_us = ?3)))
+        ORDER BY start_us"""
+    return segments_where(store, touching, removal.session, removal.deck, removal.start_us, removal.end_us)
+
+
+def takes_whole(removal: Removal, segment: Segment) -> bool:
+    return removal.start_us <= segment.start_us and segment.end_us <= removal.end_us
+
+
 def erase(store: Store, removal: Removal) -> None:
     deck = store._index.value("SELECT id FROM decks WHERE session = ? AND name = ?", removal.session, removal.deck)
-    touching = "deck = ? AND start_us < ? AND (end_us > ?3 OR start_us >= ?3) ORDER BY start_us"
-    for segment in segments_where(store, touching, deck, removal.end_us, removal.start_us):
-        if removal.start_us <= segment.start_us and segment.end_us <= removal.end_us:
+    for segment in touched_by(store, removal):
+        if takes_whole(removal, segment):
             discard_segment(store, segment.id)
             continue
         blank_words(store, segment, removal)
@@ -83,7 +96,8 @@ def erase(store: Store, removal: Removal) -> None:
     store._index.run(sql, deck, removal.end_us, RECALL_US)
     discard_if_empty(store, removal.session)
     if removal.end_us == FOREVER_US and not session_exists(store, removal.session):
-        discard_folder(store, removal.session)
+        with suppress(PermissionError):  # A file is open elsewhere. `forget` sees to what is left.
+            discard_folder(store, removal.session)
 
 
 def scrub(store: Store) -> None:

@@ -11,6 +11,7 @@ from oriel.store.audit import FOREVER_US, Removal, kept_looks
 from oriel.store.maintenance import related
 from oriel.store.maintenance.check import damaged_copies
 from oriel.store.maintenance.erasure import add_look_removals, finish_removals, recover
+from oriel.store.maintenance.leftovers import check_can_cut, remove_leftovers
 from oriel.store.maintenance.related import Stretch
 from oriel.store.sessions import Deck, Session, find_session, kept_sessions, session_exists
 from oriel.store.store import Store
@@ -76,9 +77,14 @@ def plan_forgetting(store: Store, scope: Scope) -> Plan:
 
 
 def forget(store: Store, plan: Plan) -> set[int]:
-    """Returns the looks that went besides: those of the same footage that were given since the plan was made."""
+    """Returns the looks that went besides: those of the same footage that were given since the plan was made.
+
+    Raises:
+        OrielError: if any of it is still on the disk.
+    """
     planned = plan.looks | plan.searches
     with locks.hold(store.maintenance_lock()):
+        check_can_cut(store, plan.removals)
         with store._audit.transaction(durable=True):
             safe = kept_looks(store) - {*plan.scope.named_looks}
             kept = {*kept_sessions(store)} - {plan.scope.named_session}
@@ -88,9 +94,9 @@ def forget(store: Store, plan: Plan) -> set[int]:
                 store._audit.insert("removals", asked_us=store.clock.wall_us(), **asdict(removal))
             add_look_removals(store, planned)
             store.copy_decisions()
-        for path in plan.damaged_logs:
-            path.unlink(missing_ok=True)
-        return finish_removals(store) - planned
+        later = finish_removals(store) - planned
+        remove_leftovers(store, plan.damaged_logs)
+        return later
 
 
 def _removals(store: Store, stretch: Stretch) -> list[Removal]:
