@@ -1,0 +1,51 @@
+"""A finding, and taking out of it what a user would not want to paste into a public report."""
+
+import getpass
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from oriel.base.credentials import redacted
+from oriel.capture.spec import SourceSpec
+
+_HIDDEN = "..."
+_STRING = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
+_SETTING_VALUE = re.compile(rf"(?<= = ){_STRING}(?= is refused)")
+
+
+class Finding(NamedTuple):
+    """The result of one check."""
+
+    state: Literal["ok", "note", "fail"]
+    subject: str
+    detail: str
+
+
+def without_names(finding: Finding, specs: Iterable[SourceSpec] = ()) -> Finding:
+    """Less the targets of these sources, all that is quoted, addresses, and the user's own name."""
+
+    def cleaned(text: str) -> str:
+        for spec in sorted(specs, key=lambda spec: -len(spec.label)):
+            if spec.target and spec.kind != "screen":
+                for name in (os.path.expanduser(spec.label), spec.label):  # noqa: PTH111  It is not always a path.
+                    text = text.replace(name, f"{spec.kind}:{_HIDDEN}")
+        return re.sub(rf"{_STRING}(?:, {_STRING})*|\w+://\S+", _HIDDEN, text)
+
+    return without_user(finding._replace(subject=cleaned(finding.subject), detail=cleaned(finding.detail)))
+
+
+def without_user(finding: Finding) -> Finding:
+    """Less the user's folder and name, the values of settings, and anything like a credential."""
+
+    def cleaned(text: str) -> str:
+        text = _SETTING_VALUE.sub(_HIDDEN, text)
+        with suppress(OSError, KeyError, RuntimeError):  # In a container, the user may have no name or folder.
+            if len(Path.home().parts) > 1:
+                text = re.sub(rf"(?<![\w/]){re.escape(str(Path.home()))}\b", "~", text)
+            text = re.sub(rf"(?i)(?<=[/\\]){re.escape(getpass.getuser())}(?=[/\\]|$)", "USER", text)
+        return redacted(text)
+
+    return finding._replace(subject=cleaned(finding.subject), detail=cleaned(finding.detail))
