@@ -166,7 +166,7 @@ class Settings(Table):
     history: Annotated[float | None, PlainValidator(_explained(parse_duration))] = None
     http_hosts: list[Annotated[str, _Lower, AfterValidator(_host_name)]] = []
     read_text: bool = False
-    read_seconds: float = Field(15, ge=0)
+    read_seconds: float = Field(50, ge=0)
     text_model: Annotated[Path, AfterValidator(_expanded)] | None = None
     speech_model: str = Field("openai/whisper-base", min_length=1)
     speech_language: Annotated[str | None, _Lower] = None

@@ -166,8 +166,10 @@ INDEX = [
         at_us INTEGER NOT NULL,
         whole INTEGER NOT NULL,       -- it needs none of the states before it
         content BLOB NOT NULL,
+        unread INTEGER NOT NULL DEFAULT 0,  -- lines came with it, and their words are not among the events yet
         UNIQUE (deck, at_us)
     );
+    CREATE INDEX states_unread ON states (deck, at_us) WHERE unread;
     CREATE TRIGGER state_added AFTER INSERT ON states BEGIN
         UPDATE decks SET text_bytes = text_bytes + 32 + length(new.content) WHERE id = new.deck;
     END;
