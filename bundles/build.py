@@ -17,6 +17,7 @@ from oriel.looks.arguments import ACTIONS
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+FIRST_PYTHON_WITHOUT_OCR = "3.15"  # onnxruntime has no wheels for it. uv finds or fetches an older one.
 ABOUT = {
     "name": "oriel",
     "version": __version__,
@@ -42,7 +43,7 @@ def write_project(folder: Path) -> None:
         "project": {
             "name": PROJECT["name"],
             "version": __version__,
-            "requires-python": PROJECT["requires-python"],
+            "requires-python": f"{PROJECT['requires-python']},<{FIRST_PYTHON_WITHOUT_OCR}",
             "dependencies": PROJECT["dependencies"] + PROJECT["optional-dependencies"]["text"],
         },
         "project.optional-dependencies": PROJECT["optional-dependencies"],
@@ -73,6 +74,7 @@ def build_bundle(path: Path) -> None:
         "display_name": "Oriel",
         "long_description": details("Claude Desktop", "extension"),
         "server": {"type": "uv", "entry_point": "server.py", "mcp_config": started_in("${__dirname}")},
+        "compatibility": {"platforms": ["darwin", "win32"]},  # On Linux it does not pass the display's variables on.
         "tools": [{"name": name, "description": action.description} for name, action in ACTIONS.items()],
     }
     with TemporaryDirectory() as name, ZipFile(path, "w", ZIP_DEFLATED, strict_timestamps=False) as bundle:

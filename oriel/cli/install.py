@@ -134,4 +134,4 @@ def _notice(clients: list[Client], settings: Settings, refusal: str | None = Non
     if kinds & {"screen", "window"} and (trouble := screen_trouble()):
         yield f"Warning: {trouble} Then install again, so that the client gets the display's variables."
     if refusal:
-        yield f"Warning: {refusal}"
+        yield f"Warning: for now the screen will not be recorded. {refusal}"
