@@ -7,12 +7,13 @@ import os
 import re
 import shutil
 import tempfile
-import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import tomli  # It reads TOML 1.1, as Codex does; tomllib does only from Python 3.15.
 
 from oriel.base.errors import OrielError
 from oriel.install import jsonc
@@ -37,8 +38,8 @@ def _edited_toml(text: str, table: str, entry: Entry | None) -> str:
     for statement in _statements(text):
         opens = statement.lstrip().startswith("[")
         header = statement if opens else header
-        placed = tomllib.loads(statement if opens else header + statement)
-        if not tomllib.loads(statement) or NAME not in placed.get(table, {}):
+        placed = tomli.loads(statement if opens else header + statement)
+        if not tomli.loads(statement) or NAME not in placed.get(table, {}):
             kept.append(statement)
         elif opens and kept and not kept[-1].strip():
             kept.pop()
@@ -58,8 +59,8 @@ def _statements(text: str) -> Iterator[str]:
     statement = ""
     for line in re.findall(r".*\n|.+", text):
         statement += line
-        with suppress(tomllib.TOMLDecodeError):
-            tomllib.loads(statement)
+        with suppress(tomli.TOMLDecodeError):
+            tomli.loads(statement)
             yield statement
             statement = ""
 
@@ -70,7 +71,7 @@ def _literal(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)  # JSON's strings, numbers and arrays are TOML's too.
 
 
-_JSON, _TOML = _Format("JSON", jsonc.loads, _edited_json), _Format("TOML", tomllib.loads, _edited_toml)
+_JSON, _TOML = _Format("JSON", jsonc.loads, _edited_json), _Format("TOML", tomli.loads, _edited_toml)
 
 
 def has_entry(path: Path, table: str) -> bool:

@@ -6,11 +6,11 @@ import json
 import re
 import shlex
 import sys
-import tomllib
 from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
+import tomli
 from anyio.from_thread import start_blocking_portal
 from hypothesis import given
 from hypothesis import strategies as st
@@ -74,6 +74,9 @@ prompt = """
 args = [
   ["a"],  # Nested.
 ]
+env = {
+  A = "TOML 1.1",
+}
 
 # About the project.
 [projects."/a b"]
@@ -113,7 +116,7 @@ def written(path, data):
 
 def servers_in(path, table="mcpServers"):
     text = path.read_text(encoding="utf-8-sig")
-    return tomllib.loads(text).get("mcp_servers", {}) if path.suffix == ".toml" else jsonc.loads(text)[table]
+    return tomli.loads(text).get("mcp_servers", {}) if path.suffix == ".toml" else jsonc.loads(text)[table]
 
 
 def stand_in(user, name, script=STAND_IN):
