@@ -16,9 +16,12 @@ from oriel.store.store import Store
 from oriel.store.writers import live_writers
 
 CHECK_SECONDS, LONGEST_RETRY_SECONDS = 1, 60
+STARTED_SECONDS = 2  # A recorder that dies sooner may crash each time, so it is not replaced at once.
 
 # Not DETACHED_PROCESS: a virtual environment's python.exe starts the real one, which would open a console window.
 _DETACHED = 0x8000200 if sys.platform == "win32" else 0  # CREATE_NO_WINDOW and CREATE_NEW_PROCESS_GROUP
+# Clients kill a server's process group, or all its descendants. A shell that leaves at once makes the recorder neither.
+_ORPHANING = [] if sys.platform == "win32" else ["/bin/sh", "-c", '"$@" &', "sh"]
 
 
 def keep_recording(home: Path, decks: list[str]) -> None:
@@ -32,9 +35,11 @@ def _watch(home: Path, wanted: object) -> None:
     """`wanted` is held here for the life of the process."""
     pause = CHECK_SECONDS
     while True:
-        failed = False
+        began, failed = time.monotonic(), False
         with suppress(OrielError, OSError):  # A call will say what is wrong with the store.
-            failed = _is_needed(home) and _record(home) != 0
+            failed = _is_needed(home) and not _record(home)
+            if failed and time.monotonic() - began > STARTED_SECONDS and not locks.last_failure(home):
+                continue  # It was killed.
         pause = min(2 * pause, LONGEST_RETRY_SECONDS) if failed else CHECK_SECONDS
         _sleep(home / FILE_NAME, pause)
 
@@ -55,8 +60,11 @@ def _sleep(settings_file: Path, seconds: int) -> None:
 
 
 def _is_needed(home: Path) -> bool:
-    if flags.is_on(home, "stopped") or locks.is_held(locks.recorder_lock(home)):
+    """To record, or to stand by for another server's recorder."""
+    if flags.is_on(home, "stopped") or locks.is_held(locks.standby_lock(home)):
         return False
+    if locks.is_held(locks.recorder_lock(home)):
+        return True
     try:
         names = {name.casefold() for name in plan_decks(load_settings(home).decks)}
     except OrielError as error:  # Checked here, so that recording starts as soon as the file is mended.
@@ -66,10 +74,14 @@ def _is_needed(home: Path) -> bool:
         return bool(names - {writer.name.casefold() for writer in live_writers(store)})
 
 
-def _record(home: Path) -> int:
-    """Apart from the server, whose whole process group a client may kill."""
-    command = [sys.executable, "-P", "-m", "oriel.record.daemon", str(home)]
-    quiet = subprocess.DEVNULL
-    return subprocess.call(
-        command, stdin=quiet, stdout=quiet, stderr=quiet, cwd=home, start_new_session=True, creationflags=_DETACHED
-    )
+def _record(home: Path) -> bool:
+    """Run a recorder, and say whether it ended of its own accord."""
+    command = [*_ORPHANING, sys.executable, "-P", "-m", "oriel.record.daemon", str(home)]
+    quiet, pipe = subprocess.DEVNULL, subprocess.PIPE
+    with subprocess.Popen(
+        command, stdin=quiet, stdout=pipe, stderr=quiet, cwd=home, start_new_session=True, creationflags=_DETACHED
+    ) as process:
+        assert process.stdout
+        if _ORPHANING:
+            process.wait()
+        return process.stdout.read().endswith(b"ended")  # An orphan's exit status is out of reach.
