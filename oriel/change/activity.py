@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -14,13 +15,20 @@ from oriel.change.moment import Change, Moment, MomentCollector, MomentKind
 from oriel.picture.planes import Pixels
 
 
+class _Sight(NamedTuple):
+    """A sample without its picture, whose memory is wanted again."""
+
+    thumb: Pixels
+    at_us: int
+
+
 @dataclass
 class _Episode:
     box: Box
     began_us: int
     last_us: int
     before: Pixels
-    best: Sample
+    best: _Sight
     height: float = 0
     """How far `best` stands out from the backdrop."""
     steps: int = 0
@@ -55,7 +63,7 @@ class Activity:
             episode.moving |= episode.steps >= p.MOTION_STEPS and box.size.height >= p.MOTION_HEIGHT
             episode.moving |= scrolled and box.size.height >= p.MOTION_HEIGHT
             if (height := _apart(sample.thumb, self._backdrop, episode.box)) >= episode.height:
-                episode.best, episode.height = sample, height
+                episode.best, episode.height = _Sight(sample.thumb, sample.at_us), height
             for part in parts if len(boxes) <= p.MAX_CHANGES else [box]:
                 self._collector.detections.changes.append(
                     Change(sample.at_us, "motion" if episode.moving else "local", part)
@@ -89,17 +97,19 @@ class Activity:
                 return episode
         if len(self._episodes) == p.MAX_EPISODES:
             return min(self._episodes, key=lambda episode: episode.box.union(box).area - episode.box.area)
-        self._episodes.append(_Episode(box, sample.at_us, sample.at_us, self._last.thumb, sample))
+        best = _Sight(sample.thumb, sample.at_us)
+        self._episodes.append(_Episode(box, sample.at_us, sample.at_us, self._last.thumb, best))
         return self._episodes[-1]
 
     def _follow(self, sample: Sample) -> None:
         if steps := min(255, (sample.at_us - self._backdrop_us) // p.BACKDROP_STEP_US):
-            backdrop = self._backdrop.astype(np.int16)
-            self._backdrop = (backdrop + np.clip(sample.thumb - backdrop, -steps, steps)).astype(np.uint8)
+            reach = np.full_like(self._backdrop, steps)
+            lowest, highest = cv2.subtract(self._backdrop, reach), cv2.add(self._backdrop, reach)
+            self._backdrop = np.minimum(np.maximum(sample.thumb, lowest), highest)
             self._backdrop_us = sample.at_us
 
     def _tell(self, episode: _Episode) -> None:
-        now, box = self._last, episode.box
+        now, box = _Sight(self._last.thumb, self._last.at_us), episode.box
         if self._clears(episode):
             return
         rests = _apart(now.thumb, self._backdrop, box) >= p.RESTING_SHARE * episode.height
@@ -114,11 +124,8 @@ class Activity:
         flicker = kind == "flash" and episode.last_us - episode.began_us < p.FLICKER_US and is_small(box)
         if told or flicker or weight < p.LEAST_WEIGHT:
             return
-        moment = self._collector.add(
-            Moment(
-                0, kind, episode.began_us, ended_us, max(shown.at_us, episode.began_us), box, now.picture.size, weight
-            )
-        )
+        shown_us, size = max(shown.at_us, episode.began_us), self._last.picture.size
+        moment = self._collector.add(Moment(0, kind, episode.began_us, ended_us, shown_us, box, size, weight))
         if kind == "local":
             self._standing.append((moment, episode.before))
             if len(self._standing) > p.MAX_STANDING:

@@ -1,9 +1,10 @@
 """`ChangeDetector`: takes a deck's frames as they come, and reports its changes and moments."""
 
+from oriel.base.geometry import Box
 from oriel.change import params as p
 from oriel.change.activity import Activity
-from oriel.change.damage import Damage, area_of, extent, gathered
-from oriel.change.diff import Differ, Sample
+from oriel.change.damage import Damage, extent, gathered
+from oriel.change.diff import Differ, Sample, Thumbs
 from oriel.change.messages import Messages
 from oriel.change.moment import Change, Detections, Moment, MomentCollector
 from oriel.change.noise import NoiseFilter
@@ -20,26 +21,26 @@ class ChangeDetector:
         self._exact = exact
         self._collector = MomentCollector()
         self._run: _Stages | None = None
-        self._sampler: Sampler[Sample] = Sampler()
+        self._sampler: Sampler[Picture] = Sampler()
         self._damage: Damage = ()
         """Since the last sample."""
         self._due_us: int | None = None
 
     def see(self, picture: Picture, at_us: int, damage: Damage | None = None) -> Detections:
         """Take a new frame. `damage`, if given, holds every pixel that differs from the frame before."""
-        sample, whole = Sample(picture, at_us), picture.size.box
+        whole = picture.size.box
         damage = (whole,) if damage is None else damage
         if self._run and not self._run.continues(picture):
             self._end(at_us)
         if self._run is None:
             self._collector.detections.changes.append(Change(at_us, "scene", whole))
-            self._run = _Stages(self._collector, sample, self._exact)
+            self._run = _Stages(self._collector, picture, at_us, self._exact)
             self._sampler = Sampler(due_us=at_us + p.SAMPLE_US)
         elif damage:
-            self._examine(self._sampler.hold(sample, at_us))
+            self._examine(self._sampler.hold(picture, at_us))
             self._damage = gathered([*self._damage, *damage])
             if self._exact and at_us < self._sampler.due_us:
-                self._flush_early(damage, at_us)
+                self._flush_early(extent(damage), at_us)
         return self._advance(at_us, force=True)
 
     def add_glitch(self, glitch: Moment) -> Detections:
@@ -59,10 +60,10 @@ class ChangeDetector:
         self._end(at_us)
         return self._collector.hand_over()
 
-    def _flush_early(self, damage: Damage, at_us: int) -> None:
+    def _flush_early(self, damage: Box, at_us: int) -> None:
         """An exact frame may be the last for a while, so its change cannot wait for the next sample."""
-        if self._run and area_of(damage) >= p.SKIPPED_AREA and self._run.large_change:
-            self._collector.detections.changes.append(Change(at_us, "motion", extent(damage)))
+        if self._run and damage.area >= p.SKIPPED_AREA and self._run.large_change:
+            self._collector.detections.changes.append(Change(at_us, "motion", damage))
         else:
             self._sampler.due_us = at_us
 
@@ -74,9 +75,9 @@ class ChangeDetector:
             self._due_us = self._run.settle(at_us)
         return self._collector.hand_over()
 
-    def _examine(self, sampled: tuple[Sample, int] | None) -> None:
+    def _examine(self, sampled: tuple[Picture, int] | None) -> None:
         if self._run and sampled and self._damage:
-            self._run.see(sampled[0], self._damage)
+            self._run.see(*sampled, self._damage)
             self._damage = ()
 
     def _end(self, at_us: int) -> None:
@@ -89,9 +90,10 @@ class ChangeDetector:
 class _Stages:
     """Follows an unbroken run of frames of one size."""
 
-    def __init__(self, collector: MomentCollector, first: Sample, exact: bool) -> None:
+    def __init__(self, collector: MomentCollector, picture: Picture, at_us: int, exact: bool) -> None:
         self._collector = collector
-        self._last = first
+        self._thumbs = Thumbs(picture)
+        self._last = first = Sample(picture, at_us, self._thumbs.thumb())
         self.large_change = False
         """Whether the last sample had news over a large area."""
         self._differ = Differ(first, exact)
@@ -105,10 +107,10 @@ class _Stages:
         last = self._last.picture
         return (picture.y.shape, picture.cb.shape) == (last.y.shape, last.cb.shape)
 
-    def see(self, sample: Sample, damage: Damage) -> None:
-        self.settle(
-            sample.at_us - p.SAMPLE_US
-        )  # Footage with a variable rate has no frames while the picture is still.
+    def see(self, picture: Picture, at_us: int, damage: Damage) -> None:
+        self.settle(at_us - p.SAMPLE_US)  # Footage with a variable rate has no frames while the picture is still.
+        self._thumbs.redraw(picture, damage)
+        sample = Sample(picture, at_us, self._thumbs.thumb())
         difference = self._differ.compare(sample, damage)
         kind = self._scenes.see(sample, difference)
         if kind == "scene":
@@ -120,7 +122,7 @@ class _Stages:
             news = self._noise.news(difference.boxes, self._last, sample)
             self._activity.see(sample, news, kind == "motion")
         pointer = self._noise.pointer.place if kind != "scene" else None
-        self._keep(self._states.see(sample, difference.dirty, news, pointer))
+        self._keep(self._states.see(sample, difference.dirty, damage, news, pointer))
         self.large_change = any(box.area >= p.SKIPPED_AREA for box in news)
         self._last = sample
 

@@ -13,18 +13,60 @@ from oriel.change import params as p
 from oriel.change.damage import Damage
 from oriel.picture.planes import Picture, Pixels, shrunk
 
+_THUMB_ROWS = 4, 8, 8  # A thumb is made of one row in so many of each plane.
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
+    """A frame that change detection looks at."""
+
     picture: Picture
     at_us: int
+    known_thumb: Pixels | None = None
 
     @cached_property
     def thumb(self) -> Pixels:
         """Y, Cb and Cr with one pixel for each cell."""
-        grid = grid_of(self.picture.size)
-        y, cb, cr = self.picture.planes
-        return cast(Pixels, cv2.merge([shrunk(y[::4], grid), shrunk(cb[::8], grid), shrunk(cr[::8], grid)]))
+        return Thumbs(self.picture).thumb() if self.known_thumb is None else self.known_thumb
+
+
+class Thumbs:
+    """Makes the thumbs of a run of frames, shrinking only what has changed."""
+
+    def __init__(self, first: Picture) -> None:
+        self._grid = grid_of(first.size)
+        shapes = [plane[::step].shape for plane, step in zip(first.planes, _THUMB_ROWS, strict=True)]
+        self._blocks = [_block_of(Size(width, height), self._grid) for height, width in shapes]
+        self._halved = [
+            np.empty((height // block.height, width // block.width), np.uint8)
+            for (height, width), block in zip(shapes, self._blocks, strict=True)
+        ]
+        self.redraw(first, (first.size.box,))
+
+    def redraw(self, picture: Picture, damage: Damage) -> None:
+        for plane, step, block, halved in zip(picture.planes, _THUMB_ROWS, self._blocks, self._halved, strict=True):
+            scale = 1 if plane.shape == picture.y.shape else 2
+            width, height = block
+            across, down = scale * width, scale * step * height
+            for box in damage:
+                x0, y0 = box.x0 // across, box.y0 // down
+                x1, y1 = min(halved.shape[1], -(-box.x1 // across)), min(len(halved), -(-box.y1 // down))
+                if x0 < x1 and y0 < y1:
+                    rows = plane[y0 * height * step : y1 * height * step : step, x0 * width : x1 * width]
+                    halved[y0:y1, x0:x1] = shrunk(rows, Size(x1 - x0, y1 - y0))
+
+    def thumb(self) -> Pixels:
+        return cast(Pixels, cv2.merge([cv2.resize(halved, self._grid) for halved in self._halved]))
+
+
+def _block_of(plane: Size, grid: Size) -> Size:
+    """The pixels that `shrunk` averages by halving. Each block depends on no other."""
+    across = down = 1
+    while plane.width // across >= 2 * grid.width:
+        across *= 2
+        if plane.height // down >= max(2, 2 * grid.height - 1):
+            down *= 2
+    return Size(across, down)
 
 
 def grid_of(size: Size) -> Size:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from oriel.base.clock import stamp
 from oriel.base.geometry import Box, Size
 from oriel.change import params as p
+from oriel.change.damage import Damage
 from oriel.change.diff import Sample, is_small
 from oriel.change.lines import Bits, KnownLines, Shape, edges_of, paper_borders, runs_of, shapes_in, without_rules
 from oriel.picture.planes import Picture, shrunk
@@ -30,6 +31,7 @@ LINE = np.dtype(
         ("colours", "u1", 6),  # Y, Cb and Cr of the paper, and of the ink.
     ]
 )
+EDGE_REACH = 8  # A changed pixel makes or unmakes no edge further away.
 Lines = NDArray[np.void]
 log = logging.getLogger(__name__)
 _NOWHERE = Box(0, 0, 0, 0)
@@ -105,22 +107,23 @@ class StateTracker:
         self._thumbnail: NDArray[np.uint8] | None = None
         self._whole_us: int | None = None
         self._draft: _Draft | None = None
-        self.see(first, size.box, [size.box], None)
+        self.see(first, size.box, (size.box,), [size.box], None)
 
     @property
     def due_us(self) -> int | None:
         return self._draft.sample.at_us + p.SAMPLE_US if self._draft else None
 
-    def see(self, sample: Sample, dirty: Box, news: list[Box], pointer: Box | None) -> list[State]:
-        """Returns the state before, now that its lines are known."""
+    def see(self, sample: Sample, dirty: Box, damage: Damage, news: list[Box], pointer: Box | None) -> list[State]:
+        """Returns the state before, now that its lines are known. Only what is both dirty and damaged is read."""
         if not dirty.area:
             return self.finish()
         before, pending = self._strong[self._pending.slices].copy(), self._pending
-        dirty = self._bytes_of(dirty)
-        arrived = self._read_edges(sample.picture, dirty)
+        parts = [self._bytes_of(part) for box in damage if (part := box.padded(EDGE_REACH).overlap(dirty)).area]
+        arrivals = [(part, self._read_edges(sample.picture, part)) for part in parts]
         states = self._complete(before, pending)
-        self._fresh[dirty.slices] |= arrived
-        went = self._lost_lines(dirty, moving := [box for box in news if not _is_spot(box)])
+        for part, arrived in arrivals:
+            self._fresh[part.slices] |= arrived
+        went = self._lost_lines(self._bytes_of(dirty), moving := [box for box in news if not _is_spot(box)])
         self._departed = [(at, line) for at, line in self._departed if sample.at_us - at < p.EDIT_US]
         self._departed += [(sample.at_us, line) for line in went]
         self._pending = self._around_fresh()

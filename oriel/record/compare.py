@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import cv2
 import numpy as np
@@ -47,7 +48,8 @@ class Comparer:
         """The `hidden` boxes are black before anything reads the pixels."""
         if self._whole_next:
             self._picture, self._whole_next = None, False
-        pixels, hint = grab.pixels, grab.damage if hidden == self._hidden else None
+        pixels, is_known = grab.pixels, hidden == self._hidden
+        hint = (grab.parts or [grab.damage]) if grab.damage and is_known else None
         self._hidden = hidden
         diff = self._decoded(_masked(pixels, hidden)) if isinstance(pixels, Picture) else self._exact(pixels, hint)
         self._picture = diff.picture
@@ -70,18 +72,18 @@ class Comparer:
         self._payload = payload
         return replace(diff, damage=damage, payload=payload)
 
-    def _exact(self, bgra: Pixels, hint: Box | None) -> FrameDiff:
+    def _exact(self, bgra: Pixels, hint: Sequence[Box] | None) -> FrameDiff:
         whole = size_of(bgra).box
         if self._picture is None or bgra.shape != self._bgra.shape:
             self._bgra = self._visible(bgra, whole).copy()
             self._canvas = Canvas(whole.size)
             damage: Damage = (whole,)
-        elif not (damage := gathered(self._take_changes(bgra, hint.overlap(whole) if hint else whole))):
+        elif not (damage := gathered(self._take_changes(bgra, [box.overlap(whole) for box in hint or [whole]]))):
             return FrameDiff(self._picture, (), exact=True)
         return FrameDiff(self._canvas.picture(self._bgra, damage), damage, exact=True)
 
-    def _take_changes(self, bgra: Pixels, within: Box) -> Iterator[Box]:
-        for band in bands(within):
+    def _take_changes(self, bgra: Pixels, within: Sequence[Box]) -> Iterator[Box]:
+        for band in chain.from_iterable(map(bands, within)):
             new, old = self._visible(bgra, band), self._bgra[band.slices]
             if cv2.norm(new, old, cv2.NORM_INF):
                 yield from boxes_of((new.view(np.uint32) != old.view(np.uint32))[..., 0], band)

@@ -1,5 +1,6 @@
 """Flags on a store. Each is a file, so it outlives any process and any database, and costs nothing to check."""
 
+import os
 from pathlib import Path
 from typing import Literal
 
@@ -9,7 +10,7 @@ Flag = Literal["paused", "stopped", "unindexed"]
 
 
 def is_on(home: Path, flag: Flag) -> bool:
-    return (home / flag).exists()
+    return os.access(f"{home}/{flag}", os.F_OK)  # A recorder asks for each frame, and pathlib costs four times as much.
 
 
 def set_flag(home: Path, flag: Flag, *, on: bool) -> None:

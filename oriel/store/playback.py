@@ -1,6 +1,7 @@
-"""Every frame of a short stretch, in the order shown."""
+"""Frames of a stretch, in the order shown."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import groupby
 
@@ -24,21 +25,31 @@ def frames_from(store: Store, first: Frame, end_us: int) -> Iterator[Frame]:
 
 
 def pictures_of(store: Store, frames: Sequence[Frame]) -> Iterator[tuple[Frame, Picture]]:
-    """Of frames in time order. Each segment's packets are decoded once, whatever the size of its pictures."""
+    """Of frames in time order. No packet is decoded twice, whatever the size of its pictures."""
     for _, group in groupby(frames, lambda frame: frame.segment):
         due = {frame.number: frame for frame in group}
         first = next(iter(due.values()))
-        decoder, codec = Decoder(first.codec), Codec.from_json(first.codec)
-        reach = max(due) - first.number + LATEST_PACKETS
-        try:
-            for decoded in decoder.frames(first, partial(packets_from, store, first), reach):
-                if decoded.pts in due:
-                    yield due.pop(decoded.pts), codec.picture(decoded)
-                if not due:
-                    break
-        except (FileNotFoundError, av.FFmpegError):
-            pass
+        decoder = Decoder(first.codec)
+        with suppress(FileNotFoundError, av.FFmpegError):
+            for number, picture in _decoded(store, decoder, [*due.values()]):
+                yield due.pop(number), picture
         if due:
             raise FootageGone(next(iter(due.values())), "missing or damaged")
         if decoder.damaged:
             note_damage(store, first)
+
+
+def _decoded(store: Store, decoder: Decoder, frames: Sequence[Frame]) -> Iterator[tuple[int, Picture]]:
+    if decoder.sliced:  # One at a time, it passes over whole runs and copies no picture for the patches between.
+        for frame in frames:
+            if picture := decoder.picture(frame, partial(packets_from, store, frame)):
+                yield frame.number, picture
+        return
+    first, due = frames[0], {frame.number for frame in frames}
+    codec, reach = Codec.from_json(first.codec), max(due) - first.number + LATEST_PACKETS
+    for decoded in decoder.frames(first, partial(packets_from, store, first), reach):
+        if decoded.pts in due:
+            due.remove(decoded.pts)
+            yield decoded.pts, codec.picture(decoded)
+        if not due:
+            return

@@ -1,5 +1,7 @@
 """On X11, large paints after stillness are read at once, whatever the set rate."""
 
+import threading
+
 import pytest
 
 pytest.importorskip("xcffib", reason="X11 is recorded only on Linux")
@@ -61,3 +63,30 @@ def test_an_excluded_window_is_black_in_a_frame_read_between_ticks(painter, tick
         assert where(source.read(), RED).any()
         assert not ticks
         assert PLATE in Privacy([], Exclusions()).hidden(Size(640, 480), source.windows())
+
+
+@pytest.mark.parametrize("asleep_us", [0, 10**12])
+def test_a_still_screen_is_read_less_often_but_misses_no_drawing(painter, ticks, monkeypatch, asleep_us):
+    monkeypatch.setattr(bursts, "STIRRED_US", 0)
+    monkeypatch.setattr(bursts, "ASLEEP_US", asleep_us)
+    monkeypatch.setattr(bursts, "REST_US", 200_000)
+    with opened("screen", 20) as source:
+        rest(source)
+        ticks.clear()
+        assert not source.read().damage.area
+        assert len(ticks) == (4 if asleep_us else 0)
+        monkeypatch.setattr(bursts, "REST_US", 10**9)  # So only drawing can end the read.
+        drawing = threading.Timer(0.1, painter.fill, [painter.root, LETTER, RED])
+        drawing.start()
+        assert source.read().damage == LETTER
+        drawing.join()
+
+
+def test_changes_far_apart_are_separate_parts(painter):
+    status = Box(20, 10, 60, 28)
+    with opened("screen", 4) as source:
+        rest(source)
+        for box in (LETTER, status):
+            painter.fill(painter.root, box, RED)
+        grab = source.read()
+    assert (grab.damage, {*grab.parts}) == (LETTER.union(status), {LETTER, status})

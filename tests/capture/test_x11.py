@@ -89,7 +89,7 @@ def test_drawing_during_a_grab_stays_inside_the_damage_and_is_not_taken_for_a_mi
 
 def test_a_server_that_fails_to_report_damage_is_polled(painter, monkeypatch):
     monkeypatch.setattr(mirror, "_AUDIT_EVERY_US", 0)
-    monkeypatch.setattr(mirror.Mirror, "_take_damage", lambda _: Box(0, 0, 0, 0))
+    monkeypatch.setattr(mirror.Mirror, "_take_damage", lambda _: [])
     with opened("screen") as screen:
         settle(screen)
         painter.fill(painter.root, LEFT, RED)

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
-from xcffib import randr, xproto
+from xcffib import damage, randr, xproto
 
 from oriel.base.clock import steady_us
 from oriel.base.geometry import Box, Size
@@ -17,8 +17,16 @@ from oriel.capture.x11.incognito import IncognitoMarker
 from oriel.capture.x11.mirror import Mirror
 from oriel.capture.x11.pointer import Pointer
 from oriel.capture.x11.windows import WindowTracker
+from oriel.change.damage import gathered
 
 _REGRABS = 3
+
+
+def _grab_of(mirror: Mirror, changed: list[Box], desktop: DesktopReading) -> Grab:
+    if mirror.polling:
+        return Grab(mirror.pixels, desktop=desktop)
+    parts = gathered(changed)
+    return Grab(mirror.pixels, joined(*parts), desktop=desktop, parts=parts)
 
 
 class X11Screen:
@@ -37,7 +45,7 @@ class X11Screen:
             self._mirror = Mirror(display, display.root, self._area)
             self._recent = RecentWindows(self._area)
             self._pointer = Pointer(display)
-            self._pacer = BurstPacer(fps, display, self._mirror)
+            self._pacer = BurstPacer(fps, display, self._mirror, self._pointer)
             undo.pop_all()
 
     def read(self) -> Grab:
@@ -49,12 +57,13 @@ class X11Screen:
             self._catch_up()
             drawn = self._refresh()
             if self._marker.examine():
+                self._pacer.stir()
                 self._catch_up()
             windows, active = self._tracker.stacked(), self._tracker.active
-        self._pacer.note(drawn, began_us)
-        damage = joined(drawn, self._recent.settle(began_us))
+        self._pacer.note(joined(*drawn), pointer, began_us)
+        changed = [*drawn, self._recent.settle(began_us)]
         desktop = DesktopReading(self._area, windows, active, self._marker.unexamined(), pointer, clicks)
-        return Grab(self._mirror.pixels, None if self._mirror.polling else damage, desktop=desktop)
+        return _grab_of(self._mirror, changed, desktop)
 
     def windows(self) -> list[Window]:
         return self._recent.windows
@@ -63,23 +72,26 @@ class X11Screen:
         self._pointer.close()
         self._display.close()
 
-    def _refresh(self) -> Box:
-        fetched = []
+    def _refresh(self) -> list[Box]:
+        fetched: list[Box] = []
         for _ in range(_REGRABS):
             drawn = self._mirror.refresh()
-            if not drawn.area:
+            if not drawn:
                 break
             renamed = self._catch_up()
-            fetched.append(self._mirror.widened(drawn))
+            fetched += self._mirror.widened(drawn)
             if not renamed:  # Otherwise a window or a title may have come and gone before it could be read.
                 break
-        return joined(*fetched)
+        return fetched
 
     def _catch_up(self) -> bool:
         """Take in the server's events; whether they may have put a new name on the screen."""
         renamed = False
         for event in self._display.events():
-            self._mirror.notice(event)
+            if isinstance(event, damage.NotifyEvent):
+                self._mirror.drawn_on = True
+                continue
+            self._pacer.stir()
             self._marker.notice(event)
             renamed |= self._tracker.notice(event)
             reshaped = isinstance(event, xproto.ConfigureNotifyEvent) and event.window == self._display.root
@@ -116,7 +128,7 @@ class X11Window:
             self._recent.see(covers)  # It may have redrawn only a part so far.
             self._place = self._area
             self._pointer = Pointer(display)
-            self._pacer = BurstPacer(fps, display, self._mirror)
+            self._pacer = BurstPacer(fps, display, self._mirror, self._pointer)
             undo.pop_all()
 
     def read(self) -> Grab:
@@ -129,15 +141,16 @@ class X11Window:
             drawn = self._mirror.refresh()
             self._catch_up()
             if self._marker.examine():
+                self._pacer.stir()
                 self._catch_up()
-        self._pacer.note(drawn, began_us)
-        damage = joined(self._mirror.widened(drawn), self._recent.settle(began_us))
+        self._pacer.note(joined(*drawn), pointer, began_us)
+        changed = [*self._mirror.widened(drawn), self._recent.settle(began_us)]
         own = [each.window for each in self._tracker.stacked() if each.window.id == self._id]
         windows = [Listed(replace(window, box=self._place), ordinary=True) for window in own]
         covers = self._tracker.boxes_above(self._lineage[-1])
         unexamined = self._marker.unexamined()
         desktop = DesktopReading(self._place, windows, self._tracker.active, unexamined, pointer, clicks, covers)
-        return Grab(self._mirror.pixels, None if self._mirror.polling else damage, desktop=desktop)
+        return _grab_of(self._mirror, changed, desktop)
 
     def windows(self) -> list[Window]:
         return self._recent.windows
@@ -151,7 +164,10 @@ class X11Window:
         for event in self._display.events():
             moved |= isinstance(event, xproto.ConfigureNotifyEvent) and event.window in self._lineage
             self._check_pixmap(event)
-            self._mirror.notice(event)
+            if isinstance(event, damage.NotifyEvent):
+                self._mirror.drawn_on = True
+                continue
+            self._pacer.stir()
             self._marker.notice(event)
             self._tracker.notice(event)
         if moved:
