@@ -56,14 +56,15 @@ class State:
 
 
 def merged(states: Sequence[State], at_us: int) -> State:
-    """The whole state that these add up to. Nothing in it is new."""
+    """The whole state that these add up to. Nothing in it is new, but what came at that very time."""
     standing: dict[bytes, bytes] = {}
     for state in states:
         for box in [*standing] if state.whole else [box.tobytes() for box in state.went]:
             standing.pop(box, None)
         standing |= {line["box"].tobytes(): line.tobytes() for line in state.came}
     lines = np.frombuffer(b"".join(standing.values()), LINE).copy()
-    lines["novelty"] = lines["extends"] = 0
+    new = {line.tobytes() for line in states[-1].came} if states[-1].at_us == at_us else set()
+    lines["novelty"][[record not in new for record in standing.values()]] = lines["extends"] = 0
     thumbnail = next((state.thumbnail for state in reversed(states) if state.thumbnail), None)
     return State(at_us, states[-1].frame_size, True, lines, np.zeros((0, 4), np.uint16), thumbnail, None)
 

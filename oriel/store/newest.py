@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from oriel.base.geometry import Box
 from oriel.base.memory import memory_file
-from oriel.store.files import private_file
+from oriel.store.files import fleeting_file, open_fleeting
 
 if TYPE_CHECKING:
     from oriel.picture.planes import Picture
@@ -33,7 +33,7 @@ class NewestFrame:
             os.fchmod(self._file.fileno(), 0o600)
             self.address = f"/proc/{os.getpid()}/fd/{self._file.fileno()}"
         else:
-            self._file = private_file(path, "w+b")
+            self._file = fleeting_file(path)
             self.address = str(path)
 
     def publish(self, segment: int, at_us: int, picture: "Picture", damage: Sequence[Box] | None) -> None:
@@ -66,7 +66,7 @@ class NewestFrame:
 def read_seen(address: str, segment: int, at_us: int) -> int | None:
     """When that frame was last confirmed, if it is the newest."""
     try:
-        with Path(address).open("rb", buffering=0) as file:
+        with open_fleeting(address) as file:
             found = _read_header(file, segment, at_us)
     except OSError:
         return None
@@ -80,7 +80,7 @@ def read_picture(address: str, segment: int, at_us: int) -> "Picture | None":
     from oriel.picture.planes import Colours, Picture
 
     try:
-        with Path(address).open("rb", buffering=0) as file:
+        with open_fleeting(address) as file:
             if not (found := _read_header(file, segment, at_us)):
                 return None
             luma, chroma, (matrix, full_range) = found[1:3], found[3:5], found[5:]
