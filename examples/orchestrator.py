@@ -15,7 +15,7 @@ from oriel import Answer, Eyes, OrielError
 from oriel.agent import Conversation, Loop
 
 TOOL_ROUNDS = 3
-TURNS_KEPT = 20  # Then it starts afresh, so that a small model's context never fills.
+TURNS_KEPT = 20  # Then only the last digests stay, so that a small model's context never fills.
 
 
 class Watcher:
@@ -29,21 +29,41 @@ class Watcher:
         key = os.environ.get("OPENAI_API_KEY") or "none"
         self.client = openai.OpenAI(base_url=options.url, api_key=key, http_client=http)
         self.talk, self.turns = Conversation("openai"), 0
+        self.tools = self.talk.tools()
+
+    def takes_tools(self) -> bool:
+        """With no picture in the prompt, its length shows whether the tools are in it. If not, a warning is logged."""
+        probe = Conversation("openai")
+        probe.say("Hello.")
+        request = probe.request(tools=self.tools, model=self.options.model, max_tokens=1)
+        try:
+            probe.reply(self.client.chat.completions.create(**request))
+        except (openai.BadRequestError, openai.InternalServerError) as error:
+            print(f"The server refused a request with tools, so none are offered: {error}", file=sys.stderr)
+            return False
+        return not probe.tools_dropped
+
+    def reuse(self) -> str:
+        prefix = self.talk.prefix
+        if prefix.server_reuse is None:
+            return f"{self.name}: the server reported no prefix reuse figures"
+        counts = f"{prefix.cached_tokens} of {prefix.prompt_tokens} prompt tokens"
+        return f"{self.name}: prefix reuse {prefix.server_reuse:.0%} by the server's count ({counts})"
 
     def __call__(self, look: Answer) -> None:
         if self.turns and self.turns % TURNS_KEPT == 0:
-            self.talk = Conversation("openai")
+            self.talk.trim()
         self.turns += 1
         self.talk.see(self.cleared(look))
         for rounds_left in reversed(range(TOOL_ROUNDS + 1)):
-            request = self.talk.request(self.task, self.talk.tools(), model=self.options.model, max_tokens=300)
-            response = self.client.chat.completions.create(**request, tool_choice="auto" if rounds_left else "none")
-            message = response.choices[0].message
-            calls = self.talk.reply(message)
+            request = self.talk.request(self.task, self.tools, model=self.options.model, max_tokens=300)
+            choice = {"tool_choice": "auto" if rounds_left else "none"} if self.tools else {}
+            response = self.client.chat.completions.create(**request, **choice)
+            calls = self.talk.reply(response)
             for call in calls:
                 self.talk.result(call, self.cleared(call.run(self.eyes)))
             if not calls:
-                print(f"{self.name}, look {look.look_id}: {message.content!r}", flush=True)
+                print(f"{self.name}, look {look.look_id}: {response.choices[0].message.content!r}", flush=True)
                 return
 
     def cleared(self, answer: Answer | OrielError) -> Answer | OrielError:
@@ -69,15 +89,20 @@ def main(arguments: list[str] | None = None) -> None:
         with Eyes(model=options.profile, client="orchestrator") as eyes:
             quick = Watcher(eyes, options, "tactical", "You watch a screen. Say in one sentence what just changed.")
             slow = Watcher(eyes, options, "deliberate", "You watch a screen. Say what the user is doing.")
+            flashes = []
 
             def reflex(reading):
-                for flash in (moment for moment in reading.moments if moment.kind == "flash"):
-                    print(f"reflex: something came and went in native:{flash.box}", flush=True)
+                """It fires many times for each reply, so it only keeps count."""
+                flashes.extend(moment.box for moment in reading.moments if moment.kind == "flash")
 
             loop = Loop(eyes, reflex=reflex, tactical=quick, deliberate=slow, tactical_budget=options.budget)
             with quick.client, slow.client:
+                if not quick.takes_tools():
+                    quick.tools = slow.tools = []
                 loop.run(options.seconds)
-            print(f"{dict(loop.counts)}, prefix reuse {quick.talk.prefix.reuse:.0%}")
+            if flashes:
+                print(f"reflex: {len(flashes)} came and went, the last in native:{flashes[-1]}")
+            print(dict(loop.counts), quick.reuse(), slow.reuse(), sep="\n")
     except (OrielError, openai.OpenAIError) as error:
         sys.exit(f"orchestrator: {error}")
 

@@ -1,5 +1,7 @@
 """A conversation that holds one picture, and whose beginning never changes."""
 
+import json
+import logging
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -7,11 +9,15 @@ from itertools import count
 from typing import Any
 
 from oriel.agent.prefix import Prefix
-from oriel.agent.shapes import SHAPES, Json, ToolCall, text_block
+from oriel.agent.shapes import SHAPES, Json, ToolCall, Usage, text_block
 from oriel.base.errors import OrielError
 from oriel.base.text import quoted
 from oriel.looks.answer import Answer
 from oriel.looks.arguments import ACTIONS
+
+SAID_TOKENS = 160  # By the bound, so about a sentence.
+MOST_LETTERS_A_TOKEN = 12  # Of tools as JSON, however tersely a template spells them.
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,8 @@ class _Told:
     failed: bool = False
     digest: str | None = None
     """What is to replace the text, if this is one of the newest looks."""
+    recalls: bool = False
+    """It is a digest, or what the model said of a picture."""
 
 
 class Conversation:
@@ -36,10 +44,13 @@ class Conversation:
         if shape not in SHAPES:
             raise OrielError(f"There is no message shape {quoted(shape)}. Use one of: {', '.join(SHAPES)}.")
         self.prefix = Prefix()
+        self.tools_dropped = False
+        """The server counted too few tokens for the model to have been given the tools."""
         self._shape, self._marks = SHAPES[shape], cache and shape == "anthropic"
         self._history: list[_Told | Json] = []
         self._pictured: Answer | None = None
         self._looks_sent = False
+        self._tool_letters = 0
         self._spare_ids = (f"call{number:05}" for number in count(1))
 
     def tools(self) -> list[Json]:
@@ -59,9 +70,12 @@ class Conversation:
         self._history.append(self._looked(answer))
 
     def reply(self, message: Any) -> list[ToolCall]:
-        """Add the model's message, as its SDK gives it or as a dict. Each call returned needs a `result`."""
+        """Add the model's response or only its message, from its SDK or as a dict. Each call needs a `result`."""
         given = message.model_dump(mode="json", exclude_none=True) if hasattr(message, "model_dump") else message
-        kept, calls = self._shape.reply({"content": given} if isinstance(given, str) else given, self._spare_ids)
+        response = {"content": given} if isinstance(given, str) else given
+        if usage := self._shape.usage(response):
+            self._count(usage)
+        kept, calls = self._shape.reply(response, self._spare_ids)
         self._history += [deepcopy(kept), *(_Told(None, call) for call in calls)] if kept else []
         return calls
 
@@ -84,15 +98,47 @@ class Conversation:
         settled = messages[: next(looks, None)]
         request = head | self._shape.request(system, _merged(messages + self._picture()))
         self.prefix.see(request, head | self._shape.request(system, _merged(settled)))
-        self._looks_sent = True
+        self._looks_sent, self._tool_letters = True, len(json.dumps(list(tools), default=str))
         if self._marks:
             _mark_last_block(settled)  # Its blocks are the request's own.
         return request
 
+    def trim(self, lines: int = 10) -> None:
+        """Start afresh but for the last digests and what the model said of their pictures. Call it between turns."""
+        self._digest_looks()
+        recalled = [replace(item, call=None) for item in self._history if isinstance(item, _Told) and item.recalls]
+        self._history[:] = recalled[max(0, len(recalled) - lines) :]
+        self.prefix.restart()
+
+    def _count(self, usage: Usage) -> None:
+        self.prefix.count(usage)
+        if usage.prompt * MOST_LETTERS_A_TOKEN < self._tool_letters and not self.tools_dropped:
+            self.tools_dropped = True
+            log.warning(
+                "The model cannot call tools: its chat template drops them. The server counted only %d prompt tokens.",
+                usage.prompt,
+            )
+
+    def _digest_looks(self) -> None:
+        """What the model said of a picture takes the place where that stood, just before its reply."""
+        history: list[_Told | Json] = []
+        pictured = None
+        for item in self._history:
+            if isinstance(item, _Told):
+                if item.digest and self._pictured and item.text == self._pictured.text:
+                    pictured = self._pictured.look_id
+                history.append(_digested(item))
+                continue
+            if pictured and (words := _words_of(item)):
+                said = f"of the picture of look_id {pictured} you said {quoted(words, SAID_TOKENS)}"
+                history.append(_Told(said, recalls=True))
+                pictured = None
+            history.append(item)
+        self._history[:], self._looks_sent = history, False
+
     def _looked(self, answer: Answer) -> _Told:
         if self._looks_sent:  # No look is cut down before the model has had it whole.
-            self._history[:] = [_digested(item) if isinstance(item, _Told) else item for item in self._history]
-            self._looks_sent = False
+            self._digest_looks()
         if answer.jpeg:
             self._pictured = answer
         return _Told(answer.text, digest=answer.meta["digest"])
@@ -117,7 +163,13 @@ class Conversation:
 
 
 def _digested(told: _Told) -> _Told:
-    return replace(told, text=told.digest, digest=None) if told.digest else told
+    return replace(told, text=told.digest, digest=None, recalls=True) if told.digest else told
+
+
+def _words_of(message: Json) -> str:
+    content = message["content"]
+    blocks = [text_block(content)] if isinstance(content, str) else content
+    return " ".join(word for block in blocks if block["type"] == "text" for word in block["text"].split())
 
 
 def _merged(messages: list[Json]) -> list[Json]:

@@ -5,7 +5,7 @@ import logging
 from dataclasses import dataclass
 from os.path import commonprefix
 
-from oriel.agent.shapes import Json
+from oriel.agent.shapes import Json, Usage
 
 EXCERPT = 24
 log = logging.getLogger(__name__)
@@ -29,9 +29,11 @@ class Break:
 
 
 class Prefix:
-    """Follows how much of each request a provider's prompt cache could reuse."""
+    """Follows how much of each request a provider's prompt cache could reuse, and how much it says that it did."""
 
     def __init__(self) -> None:
+        self.prompt_tokens = self.cached_tokens = 0
+        """The server's own counts, from the responses that gave both."""
         self.first_break: Break | None = None
         self._requests = self._reused = self._sent = 0
         self._last = ""
@@ -39,8 +41,25 @@ class Prefix:
 
     @property
     def reuse(self) -> float:
-        """The share of the text sent since the first request that repeated the start of the request before."""
+        """The share of the text sent since the first request that repeated the start of the request before.
+
+        A server may reuse far less: pictures are not counted, and its template may leave out the tools.
+        """
         return self._reused / self._sent if self._sent else 0.0
+
+    @property
+    def server_reuse(self) -> float | None:
+        """The share of prompt tokens that the server took from its cache. None if it does not say."""
+        return self.cached_tokens / self.prompt_tokens if self.prompt_tokens else None
+
+    def count(self, usage: Usage) -> None:
+        if usage.cached is not None:
+            self.prompt_tokens += usage.prompt
+            self.cached_tokens += usage.cached
+
+    def restart(self) -> None:
+        """The next request is meant to begin otherwise."""
+        self._settled = []
 
     def see(self, request: Json, settled: Json) -> None:
         """`settled` is the part of the request that the next one should begin with."""

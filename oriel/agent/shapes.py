@@ -4,7 +4,7 @@ import base64
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from oriel.base.errors import OrielError
 from oriel.base.text import quoted
@@ -33,6 +33,14 @@ class ToolCall:
             return error
 
 
+class Usage(NamedTuple):
+    """A server's own count of a request's tokens."""
+
+    prompt: int
+    cached: int | None
+    """Those of them that it did not have to evaluate again, if it says."""
+
+
 class Shape(Protocol):
     """How one provider's API spells tools, pictures and messages."""
 
@@ -42,6 +50,8 @@ class Shape(Protocol):
 
     def reply(self, message: Json, spare_ids: Iterator[str]) -> tuple[Json | None, list[ToolCall]]:
         """The model's message as it may be sent back, or None if it is empty; and its calls."""
+
+    def usage(self, response: Json) -> Usage | None: ...
 
     def result(self, call: ToolCall, text: str, failed: bool) -> Json: ...
 
@@ -68,6 +78,11 @@ class Anthropic:
         calls = [ToolCall(use["id"], use["name"], use["input"]) for use in blocks if use["type"] == "tool_use"]
         return {"role": "assistant", "content": blocks} if blocks else None, calls
 
+    def usage(self, response: Json) -> Usage | None:
+        usage = response.get("usage") or {}
+        parts = [usage.get(f"{part}input_tokens") for part in ("", "cache_creation_", "cache_read_")]
+        return Usage(sum(filter(None, parts)), parts[-1]) if any(parts) else None
+
     def result(self, call: ToolCall, text: str, failed: bool) -> Json:
         block = {"type": "tool_result", "tool_use_id": call.id, "content": text}
         return {"role": "user", "content": [{**block, "is_error": True} if failed else block]}
@@ -86,6 +101,7 @@ class OpenAI:
         return {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{_base64(jpeg)}"}}
 
     def reply(self, message: Json, spare_ids: Iterator[str]) -> tuple[Json | None, list[ToolCall]]:
+        message = message["choices"][0]["message"] if "choices" in message else message
         calls: list[ToolCall] = []
         for given in message.get("tool_calls") or []:
             usable = given.get("id") and all(call.id != given["id"] for call in calls)
@@ -95,6 +111,11 @@ class OpenAI:
         if calls:
             kept["tool_calls"] = [_spelled(call) for call in calls]
         return kept if calls or kept["content"] else None, calls
+
+    def usage(self, response: Json) -> Usage | None:
+        usage, timings = response.get("usage") or {}, response.get("timings") or {}  # Timings are llama-server's.
+        cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens", timings.get("cache_n"))
+        return Usage(usage["prompt_tokens"], cached) if usage.get("prompt_tokens") else None
 
     def result(self, call: ToolCall, text: str, failed: bool) -> Json:
         return {"role": "tool", "tool_call_id": call.id, "content": f"error: {text}" if failed else text}

@@ -146,3 +146,41 @@ def test_the_cache_mark_sits_on_the_last_settled_block_alone(recorder, eyes):
         assert marked == [f"Turn {turn}."]
         talk.reply("Seen.")
     assert talk.prefix.first_break is None
+
+
+@both_shapes
+def test_what_the_model_said_of_a_picture_stays_beside_its_digest(recorder, eyes, shape):
+    talk, looks = Conversation(shape), []
+    for turn in range(3):
+        recorder.push("screen", numbered(turn + 1))
+        looks.append(eyes.look())
+        talk.see(looks[-1])
+        request = talk.request()
+        talk.reply(f"A red\n{turn}.")
+    recalled = [
+        [look.meta["digest"], f'of the picture of look_id {look.look_id} you said "A red {turn}."']
+        for turn, look in enumerate(looks)
+    ]
+    assert [block["text"] for block in request["messages"][0]["content"]] == recalled[0]
+    talk.trim(4)
+    (message,) = talk.request()["messages"]
+    assert [block["text"] for block in message["content"][:4]] == [*recalled[1], *recalled[2]]
+    assert talk.prefix.first_break is None
+
+
+@pytest.mark.parametrize(
+    ("shape", "usage", "reuse"),
+    [
+        ("anthropic", {"input_tokens": 100, "cache_creation_input_tokens": 400, "cache_read_input_tokens": 1500}, 0.75),
+        ("openai", {"prompt_tokens": 2000, "prompt_tokens_details": {"cached_tokens": 0}}, 0),
+        ("openai", {"prompt_tokens": 2000}, None),
+    ],
+)
+def test_the_server_s_reuse_is_only_what_it_reports(shape, usage, reuse):
+    talk = Conversation(shape)
+    talk.say("Go.")
+    talk.request(tools=talk.tools())
+    said = {"content": "Yes."}
+    talk.reply({"usage": usage, **(said if shape == "anthropic" else {"choices": [{"message": said}]})})
+    assert talk.prefix.server_reuse == reuse
+    assert not talk.tools_dropped

@@ -21,14 +21,16 @@ class Endpoint(BaseHTTPRequestHandler):
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.requests.append(request)
+        if request.get("max_tokens") != 1:  # That only asks whether tools arrive.
+            self.server.requests.append(request)
         message = {"role": "assistant", "content": "A red square."}
         if "tools" in request and not any(one["role"] == "tool" for one in request["messages"]):
             asked = {"crop": '{"box": "top-left"}', "frame": '{"at": 9999}'}
             functions = [{"name": name, "arguments": arguments} for name, arguments in asked.items()]
             calls = [{"id": one["name"], "type": "function", "function": one} for one in functions]
             message = {"role": "assistant", "content": None, "tool_calls": calls}
-        body = json.dumps({"choices": [{"index": 0, "finish_reason": "stop", "message": message}]}).encode()
+        choices = [{"index": 0, "finish_reason": "stop", "message": message}]
+        body = json.dumps({"choices": choices, **self.server.figures}).encode()
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
@@ -49,7 +51,7 @@ def endpoint(recorder, monkeypatch):
     # The first step of a loop begins both tempos, so a run of one step is enough.
     monkeypatch.setattr(orchestrator.Loop, "run", lambda loop, seconds: (loop.step(0), loop.wait()))
     with ThreadingHTTPServer(("127.0.0.1", 0), Endpoint) as server:
-        server.requests = []
+        server.requests, server.figures = [], {}
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
@@ -69,6 +71,14 @@ def test_the_example_answers_tool_calls_and_shows_the_picture_in_a_last_user_mes
     assert "outside session" in refusal["content"]
     assert last["content"][-1]["type"] == "image_url"
     assert len(re.findall(r"(?:tactical|deliberate), look \d: 'A red square.'", capsys.readouterr().out)) == 2
+
+
+def test_the_example_gives_the_server_s_figures_and_says_that_it_drops_tools(endpoint, capsys, caplog):
+    endpoint.figures = {"usage": {"prompt_tokens": 40}, "timings": {"cache_n": 10, "prompt_n": 30}}
+    orchestrator.main(["small", "--url", f"http://127.0.0.1:{endpoint.server_port}/v1"])
+    assert ["template drops them" in message for message in caplog.messages] == [True]
+    assert ["tools" in request for request in endpoint.requests] == [False, False]
+    assert "tactical: prefix reuse 25% by the server's count (10 of 40" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(
