@@ -1,7 +1,8 @@
 """From a subtitle track's packets to timed lines: in any encoding, without styles, and each line once."""
 
+import html
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import av
@@ -13,6 +14,8 @@ from oriel.store.events import Event
 JOINED_US = 100_000  # A cue that follows another this closely may repeat part of it.
 _DRAWING = re.compile(r"\{[^}]*\\p[1-9][^}]*\}[^{]*")
 _STYLE = re.compile(r"\{\\[^}]*\}")
+_ESCAPE = re.compile(r"\\(\{)\{\}|(\\)\u2060")  # How FFmpeg spells a plain brace and a plain backslash.
+_ENTITY = re.compile(r"&#?\w+;")
 
 
 class SubtitleTrack:
@@ -30,28 +33,27 @@ class SubtitleTrack:
         tick = float(packet.time_base or 0)
         start_us = whole_ms(to_us(packet.pts * tick) - self._zero_us)
         end_us = start_us + max(0, to_us((packet.duration or 0) * tick))
-        decoded: list[Any] = packet.decode()
+        subtitles: list[Any] = packet.decode()
         # FFmpeg gives every text format as an ASS event, whose ninth field is the text.
-        texts = [one.ass.split(b",", 8)[-1] for one in decoded if one.type == b"ass"]
+        texts = [one.ass.split(b",", 8)[-1] for one in subtitles if one.type == b"ass"]
         self._cues += [(max(0, start_us), end_us, text) for text in texts if end_us >= 0]
 
     def lines(self) -> list[Event]:
-        encoding = encoding_of(b"\n".join(text for *_, text in self._cues if not _is_utf8(text)))
-        cues = (
-            Event(
-                0, "subtitle", start_us, end_us, _plain(text.decode("utf-8" if _is_utf8(text) else encoding, "replace"))
-            )
-            for start_us, end_us, text in sorted(self._cues, key=lambda cue: cue[0])
-        )
-        return [*_unrolled(cue for cue in cues if cue.text)]
+        cues = sorted(self._cues, key=lambda cue: cue[0])
+        texts = map(_plain, decoded([text for *_, text in cues]))
+        return [*_unrolled(Event(0, "subtitle", *cue[:2], text) for cue, text in zip(cues, texts, strict=True) if text)]
 
 
-def encoding_of(text: bytes) -> str:
-    if _is_utf8(text) and b"\0" not in text:
-        return "utf-8-sig"
+def decoded(parts: Sequence[bytes]) -> list[str]:
+    """A text that has been edited may be UTF-8 with some parts in another encoding."""
+    if not (foreign := [part for part in parts if not _is_utf8(part)]):
+        return [part.decode() for part in parts]
     import chardet
 
-    return chardet.detect(text)["encoding"] or "utf-8"
+    encoding = chardet.detect(b"\n".join(foreign))["encoding"] or "utf-8"
+    # Otherwise a part is valid UTF-8 only by chance.
+    mixed = sum(not part.isascii() for part in parts) >= 1.1 * len(foreign)
+    return [part.decode("utf-8" if mixed and _is_utf8(part) else encoding, "replace") for part in parts]
 
 
 def without_repeats(lines: Iterable[Event]) -> list[Event]:
@@ -66,12 +68,13 @@ def without_repeats(lines: Iterable[Event]) -> list[Event]:
 
 
 def _is_utf8(text: bytes) -> bool:
-    return text.decode(errors="ignore").encode() == text
+    return b"\0" not in text and text.decode(errors="ignore").encode() == text
 
 
 def _plain(text: str) -> str:
     """Its rows are parted by line breaks."""
     rows = re.split(r"\\[Nn]|\n", _STYLE.sub("", _DRAWING.sub("", text)).replace(r"\h", " "))
+    rows = [_ENTITY.sub(lambda entity: html.unescape(entity[0]), _ESCAPE.sub(r"\1\2", row)) for row in rows]
     return "\n".join(filter(None, (" ".join(row.split()) for row in rows)))
 
 

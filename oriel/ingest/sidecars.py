@@ -11,7 +11,7 @@ from pathlib import Path
 import av
 
 from oriel.base.errors import OrielError
-from oriel.ingest.cues import SubtitleTrack, encoding_of, without_repeats
+from oriel.ingest.cues import SubtitleTrack, decoded, without_repeats
 from oriel.ingest.original import counted, opened
 from oriel.store.events import Event
 from oriel.store.omissions import set_left_out
@@ -94,10 +94,12 @@ def _read(path: Path, zero_us: int) -> list[Event]:
         if original.size > LARGEST_BYTES:
             raise OrielError(f"A subtitle file has at most {LARGEST_BYTES} bytes.")
         content = original.file.read()
-    if not (text := content.decode(encoding_of(content), "replace").lstrip("\ufeff").strip()):
+    parts = [content] if b"\0" in content else content.splitlines()  # UTF-16 cannot be cut at a byte.
+    if not (text := "\n".join(decoded(parts)).lstrip("\ufeff").strip()):
         return []
     with av.open(io.BytesIO(f"{text}\n".encode()), "r", container_options=_OPTIONS) as container:
         track = SubtitleTrack(container.streams.subtitles[0], zero_us)
         for packet in container.demux():
-            track.take(packet)
+            with suppress(av.PermissionError):  # Its answer to a SAMI cue that only clears the screen.
+                track.take(packet)
     return track.lines()
