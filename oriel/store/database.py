@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from oriel.base.errors import SetupError
+from oriel.base.words import search_terms
 from oriel.store import locks
 from oriel.store.files import private_file
 
@@ -91,6 +92,7 @@ class Database:
             self._db.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
         scripts = ";".join(self._migrations[version:])
         self._db.execute("PRAGMA secure_delete = ON")
+        self._db.create_function("search_terms", 1, search_terms)
         with self._db:
             self._db.executescript(f"BEGIN IMMEDIATE; {scripts}; PRAGMA user_version = {self.version}")
             if version == 0 and self._on_creation:

@@ -4,11 +4,9 @@ Ids only rise, so a reader can tell an event that was logged late from one that 
 """
 
 import json
-import re
 import sqlite3
-import unicodedata
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 from oriel.base.clock import SECOND_US
@@ -16,9 +14,11 @@ from oriel.base.credentials import REDACTED, is_value_of, redacted
 from oriel.base.errors import OrielError
 from oriel.base.geometry import Box
 from oriel.base.text import quoted
+from oriel.base.words import holds_all, letters_of, search_terms, words_of
 from oriel.store.audit import Mark
 from oriel.store.sessions import Deck
 from oriel.store.store import Store
+from oriel.store.wraps import CUES, MOST_LINES, reach_us, wrapped
 
 if TYPE_CHECKING:
     from oriel.store.ocr_cache import Line
@@ -33,14 +33,13 @@ RECALL_US = 300 * SECOND_US
 """Text that was logged this recently has not newly appeared."""
 MESSAGE_LINES = 2
 MOST_WORDS = 32  # In a query.
+FEW_MATCHES = 40  # Up to this many, looser matches are added to the exact ones.
+MOST_TRIED = 2000  # Lines that may be a loose match, or part of one that wraps. A tenth, if any was exact.
 _COLUMNS = """events.*, (
     SELECT text FROM events AS other
     WHERE other.id = events.id - 1 AND other.deck = events.deck AND other.at_us = events.at_us
         AND other.kind NOT IN ('window', 'visible')
 ) AS before"""
-
-# Scripts whose words are not parted by spaces, or which join particles to them. Each letter is indexed as a word.
-_UNSPACED = re.compile("([\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003ffff])")
 
 
 class Event(NamedTuple):
@@ -63,10 +62,6 @@ class Unread(NamedTuple):
     start_us: int
     end_us: int
     sound: bool = False
-
-
-def search_terms(text: str) -> str:
-    return _UNSPACED.sub(r" \1 ", unicodedata.normalize("NFKC", text))
 
 
 def log_events(store: Store, events: Iterable[Event]) -> None:
@@ -175,22 +170,80 @@ def highest_id(store: Store) -> int:
 def find_events(
     store: Store, query: str, decks: Sequence[int] | None, since_wall_us: int, limit: int
 ) -> list[tuple[int, Event]]:
-    """The lines that hold every word, each with its session, the last logged first."""
-    match = f"terms: ({_phrases(query)})"
-    if decks is not None:
-        match += f" AND deck: ({' OR '.join(map(str, [0, *decks]))})"
+    """The lines that hold every word, each with its session, the last logged first.
+
+    If those are few, there follow the sentences that hold the words over several lines, each as one event, and then
+    the lines that hold a word only inside a longer one.
+    """
+    words = words_of(query)
+    if not 0 < len(words) <= MOST_WORDS:
+        raise OrielError(
+            f"query={quoted(query)} has {len(words)} words. Give 1 to {MOST_WORDS}; symbols are not searched."
+        )
+    among = "" if decks is None else f" AND deck: ({' OR '.join(map(str, [0, *decks]))})"
     sql = f"""SELECT {_COLUMNS}, session FROM search CROSS JOIN events ON events.id = search.rowid
         CROSS JOIN decks ON decks.id = events.deck CROSS JOIN sessions ON sessions.id = session
         WHERE search MATCH ? AND ready AND (sessions.kind != 'recorded' OR started_us + at_us >= ?)
         ORDER BY search.rowid DESC LIMIT ?"""
-    found = [(row, _event(row)) for row in store._index.rows(sql, match, since_wall_us, limit)]
-    words = re.findall(r"[^\W_]+", query.casefold())
+
+    def rows_with(terms: Iterable[str], most: int) -> list[sqlite3.Row]:
+        return store._index.rows(sql, f"terms: ({' AND '.join(terms)}){among}", since_wall_us, most)
+
+    is_match = partial(holds_all, words)
+
+    def looser(most: int) -> Iterator[tuple[int, Event]]:
+        rarest = min(words, key=lambda word: _commonness(store, f"terms: {word.exact}{among}"))
+        for row in rows_with([rarest.halves], most):
+            letters = letters_of(row["text"])
+            is_part = rarest.may_begin_or_end(letters) or (len(words) > 1 and rarest.may_be_in(letters))
+            if is_part and (sentence := _sentence_of(store, row, query)):
+                yield row["session"], sentence
+        for row in rows_with((word.loose for word in words), most):
+            if is_match(row["text"]) and is_match((event := _event(row)).text):
+                yield row["session"], event
+
     # Where the index still holds a credential, a match must not confirm a guess at it.
-    return [
-        (row["session"], event)
-        for row, event in found
-        if event.text == row["text"] or all(word in event.text.casefold() for word in words)
-    ]
+    exact = ((row, _event(row)) for row in rows_with((word.exact for word in words), limit))
+    found = [(row["session"], event) for row, event in exact if event.text == row["text"] or is_match(event.text)]
+    told = {(event.deck, event.text) for _, event in found}
+    if len(told) >= min(FEW_MATCHES, limit):
+        return found
+    for session, event in looser(MOST_TRIED // 10 if found else MOST_TRIED):
+        if (event.deck, event.text) not in told:
+            told.add((event.deck, event.text))
+            found.append((session, event))
+        if len(told) > FEW_MATCHES:
+            break
+    return found
+
+
+def _commonness(store: Store, match: str) -> tuple[int, int]:
+    """Of two words that are both in too many lines, the rarer is the one whose newest lines reach further back."""
+    sql = "SELECT count(*), min(rowid) FROM (SELECT rowid FROM search(?) ORDER BY rowid DESC LIMIT ?)"
+    count, oldest = store._index.rows(sql, match, MOST_TRIED)[0]
+    return count, oldest or 0
+
+
+def _sentence_of(store: Store, line: sqlite3.Row, query: str) -> Event | None:
+    """The lines with which this one matches. Redaction is slow, so it is first tried on them as they are stored."""
+    if not (reach := reach_us(line["kind"])):
+        return None
+    near, values = "1", []
+    if line["box"]:
+        box = Box(*json.loads(line["box"]))
+        near = "abs(json_extract(box, '$[1]') - ?) < ? AND json_extract(box, '$[0]') < ?"
+        values = [box.y0, 2 * (MOST_LINES - 1) * box.size.height, box.x1]
+    elif line["kind"] not in CUES:
+        near, values = "abs(id - ?) < ?", [line["id"], MOST_LINES]
+    sql = f"SELECT {_COLUMNS} FROM events WHERE deck = ? AND kind = ? AND at_us BETWEEN ? AND ? AND {near} LIMIT 200"
+    rows = store._index.rows(sql, line["deck"], line["kind"], line["at_us"] - reach, line["at_us"] + reach, *values)
+    letters = "".join(letters_of(row["text"]) for row in rows)
+    if not (
+        all(word.may_be_in(letters) for word in words_of(query))
+        and wrapped(_stored_event(line), [*map(_stored_event, rows)], query)
+    ):
+        return None
+    return wrapped(_event(line), [*map(_event, rows)], query)
 
 
 def unread_of(store: Store, deck: int, horizon_us: int = 0) -> list[Unread]:
@@ -217,20 +270,11 @@ def sessions_with_unread(store: Store, before: int, limit: int) -> list[int]:
     return [row[0] for row in store._index.rows(sql, before, limit)]
 
 
-def _phrases(query: str) -> str:
-    """Each word in quotes, with nothing in it but letters and digits, so that no query is ever FTS5 syntax."""
-    phrases = [
-        " ".join(re.findall(r"[^\0-/:-@\[-`{-\x7f\ud800-\udfff]+", search_terms(word))) for word in query.split()
-    ]
-    phrases = [phrase for phrase in dict.fromkeys(phrases) if any(map(str.isalnum, phrase))]
-    if not 0 < len(phrases) <= MOST_WORDS:
-        raise OrielError(
-            f"query={quoted(query)} has {len(phrases)} words. Give 1 to {MOST_WORDS}; symbols are not searched."
-        )
-    return " ".join(f'"{phrase}"' for phrase in phrases)
-
-
 def _event(row: sqlite3.Row) -> Event:
     """A store of format 1 holds text as it was read."""
-    event = Event(*(row[name] for name in Event._fields))._replace(box=row["box"] and Box(*json.loads(row["box"])))
+    event = _stored_event(row)
     return event._replace(text=_redacted_after(row["before"] or "", event.text)) if event.text else event
+
+
+def _stored_event(row: sqlite3.Row) -> Event:
+    return Event(*(row[name] for name in Event._fields))._replace(box=row["box"] and Box(*json.loads(row["box"])))

@@ -7,6 +7,7 @@ import json
 from itertools import groupby
 
 from oriel.base.geometry import Box
+from oriel.base.words import search_terms
 from oriel.store import events, ocr_cache
 from oriel.store.maintenance.erasure import scrub
 from oriel.store.store import Store
@@ -37,7 +38,7 @@ def _replace_event(store: Store, event: events.Event) -> None:
     """The search index follows only insertions and deletions. Bookmarks go by the id, so that stays."""
     with store.transaction():
         if store._index.value("DELETE FROM events WHERE id = ? RETURNING id", event.id):
-            store._index.insert("events", **event._asdict(), terms=events.search_terms(event.text))
+            store._index.insert("events", **event._asdict(), terms=search_terms(event.text))
 
 
 def _redact_pages(store: Store, deck: int) -> int:

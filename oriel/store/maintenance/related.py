@@ -8,13 +8,13 @@ from contextlib import closing
 from dataclasses import astuple
 from typing import NamedTuple
 
+from oriel.base.words import TOKENIZER, UNSPACED, Word, folded, names_in, search_terms
 from oriel.store.audit import FOREVER_US, NOT_FORGOTTEN, Removal
-from oriel.store.events import ANY_KIND, search_terms, unread_of
+from oriel.store.events import ANY_KIND, unread_of
 from oriel.store.sessions import session_start_us
 from oriel.store.store import Store
 
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
-_UNSPACED_RUN = re.compile(r"(?: \S )+")  # As `search_terms` spells a word of a script that has no spaces.
 _AT_US = "round(json_extract(meta, '$.at') * 1e6)"
 _ACTION = "json_extract(meta, '$.action')"
 
@@ -66,19 +66,18 @@ def searches_holding(store: Store, queries: dict[int, str], removals: Sequence[R
         return set()
     texts = {text for removal in removals for text in _footage_text(store, removal)}
     texts.update(text for look in looks for text in _answer_text(store, look))
-    words = {word for text in texts for word in _words(text)}
-    words.update(letter for word in [*words] for letter in word if search_terms(letter) != letter)
+    lines = list(texts)
     with closing(sqlite3.connect(":memory:")) as scratch:
-        scratch.execute(
-            "CREATE VIRTUAL TABLE gone USING fts5 (words, tokenize = 'porter unicode61 remove_diacritics 2')"
-        )
-        scratch.execute("INSERT INTO gone VALUES (?)", [" ".join(words)])
-        sql = "SELECT 1 FROM gone WHERE gone MATCH ?"
-        return {
-            look
-            for look, query in queries.items()
-            if any(scratch.execute(sql, [f'"{word}"']).fetchone() for word in _words(query))
-        }
+        scratch.execute(f'CREATE VIRTUAL TABLE gone USING fts5 (terms, tokenize = "{TOKENIZER}")')
+        scratch.executemany("INSERT INTO gone VALUES (?)", ([search_terms(text)] for text in lines))
+
+        def is_gone(word: Word) -> bool:
+            if scratch.execute("SELECT 1 FROM gone(?)", [word.exact]).fetchone():
+                return True
+            rows = scratch.execute("SELECT rowid FROM gone(?)", [word.loose])
+            return any(word.is_in(names_in(lines[number - 1])) for (number,) in rows)
+
+        return {look for look, query in queries.items() if any(is_gone(Word(word)) for word in _words(query))}
 
 
 def fruitless_searches(store: Store, stretch: Stretch) -> set[int]:
@@ -159,8 +158,6 @@ def _answer_text(store: Store, look: int) -> Iterator[str]:
 
 def _words(text: str) -> Iterator[str]:
     """In a script without spaces, each two letters that are side by side count as a word."""
-    terms = search_terms(text)
-    for run in _UNSPACED_RUN.findall(terms):
-        letters = "".join(letter for letter in run if letter.isalnum() and search_terms(letter) != letter)
-        yield from (letters[at : at + 2] for at in range(len(letters) - (len(letters) > 1)))
-    yield from re.findall(r"[^\W_]{2,}", terms)
+    for run in re.findall(f"[{UNSPACED}]+", folded(text)):
+        yield from (run[at : at + 2] for at in range(len(run) - (len(run) > 1)))
+    yield from (word for name in names_in(text) for word in {name.whole, *name.parts} if len(word) > 1)
