@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from oriel.base.errors import OrielError
 from oriel.base.geometry import Size
+from oriel.base.text import UNREAD_WRITING
 from oriel.budget.pricing import Priced
 from oriel.looks.context import Call
 from oriel.looks.desktop import desktop_lines
@@ -16,6 +17,10 @@ from oriel.looks.draft import Draft
 
 SHRUNK = "picture shrunk to fit"
 NO_ROOM = "no picture fits"
+OTHER_SCRIPT = (
+    f"{UNREAD_WRITING} is unread writing, perhaps Cyrillic, Korean or another script whose model could not be "
+    "downloaded; the user can set text_model"
+)
 
 
 @dataclass(frozen=True)
@@ -131,5 +136,7 @@ def _priced(call: Call, draft: Draft, size: Size | None, notes: Sequence[str], b
     header = ", ".join(str(part) for part in (draft.subject, size, draft.when) if part)
     guard = [call.settings.guard] if draft.guarded and call.settings.guard else []
     body = [*desktop_lines(draft, size), *draft.lines]
+    if any(UNREAD_WRITING in line for line in draft.lines):
+        notes = [*notes, OTHER_SCRIPT]
     lines = [f"look_id {call.look_id}: {header}", *body, *(f"note: {note}" for note in notes), *guard]
     return Fit(call.pricing.price("\n".join(lines), size, budget), size, notes)

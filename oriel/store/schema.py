@@ -191,6 +191,21 @@ INDEX = [
     DROP TABLE tiles;
     ALTER TABLE moments DROP COLUMN signature;
     UPDATE moments SET kind = 'local' WHERE kind = 'flash' AND ended_us - began_us > 10000000;
+    -- Terms are folded and parted by base/words.py, which gives this script its search_terms().
+    DROP TABLE search;
+    CREATE VIRTUAL TABLE search USING fts5 (
+        terms, deck, content = '', columnsize = 0, tokenize = "porter ascii tokenchars '_'"
+    );
+    UPDATE events SET terms = nullif(search_terms(text), text) WHERE text != '';
+    INSERT INTO search (rowid, terms, deck) SELECT id, coalesce(terms, text), deck FROM events WHERE text != '';
+    UPDATE decks SET text_bytes = text_bytes
+        + (SELECT 2 * total(length(CAST(terms AS BLOB))) FROM events WHERE deck = decks.id);
+    CREATE TRIGGER terms_added AFTER INSERT ON events WHEN new.terms != '' BEGIN
+        UPDATE decks SET text_bytes = text_bytes + 2 * length(CAST(new.terms AS BLOB)) WHERE id = new.deck;
+    END;
+    CREATE TRIGGER terms_removed AFTER DELETE ON events WHEN old.terms != '' BEGIN
+        UPDATE decks SET text_bytes = text_bytes - 2 * length(CAST(old.terms AS BLOB)) WHERE id = old.deck;
+    END;
     """,
 ]
 
