@@ -36,7 +36,7 @@ SHORTEST_RUN, LONGEST_RUN = 16, 44
 # Patches are far quicker to read, so a run of them goes on until they take as long as this many video frames.
 PATCH_EFFORT = 12
 PATCH_PIXELS, MOVED_PIXEL, PATCHED_PIXEL = 50_000, 0.6, 3  # In the pixels of a video frame that take as long.
-RUN_US = 20 * SECOND_US  # `forget` takes all up to the next keyframe, so past `LONGEST_RUN` frames one comes by then.
+RUN_US = 20 * SECOND_US  # After `LONGEST_RUN` frames, one comes by then, as other players show no patches.
 
 SMALL_PICTURE = 640 * 480  # Its video frames are cheap, and any player shows them.
 PATCH_SHARE = 0.25  # Of the picture, at most.
@@ -157,6 +157,10 @@ class Encoder:
             run.patch_effort = 0
         return packet
 
+    def copied(self, packed: bytes) -> "av.Packet[Any]":
+        """A patch that is packed already, as the next packet. After it, `encode` must be given no damage."""
+        return patch_packet(packed, self._last.size, self._run.video_frames)
+
     def ending(self) -> "av.Packet[Any]":
         """The last picture again, as video, marked as no frame of its own. The next one must be a keyframe."""
         return av.Packet(bytes(self._encoded(PictureType.P)) + END_MARK)
@@ -167,7 +171,7 @@ class Encoder:
         run.bytes += len(packed)
         effort = PATCH_PIXELS + MOVED_PIXEL * patch.moved.area + PATCHED_PIXEL * area_of(patch.boxes)
         run.patch_effort += effort / size.area
-        return patch_packet(packed, size, run.video_frames)
+        return self.copied(packed)
 
     def _encoded(self, kind: PictureType) -> "av.Packet[Any]":
         # The frame borrows the planes, which NumPy lends only if they could be written to.
