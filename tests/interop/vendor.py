@@ -33,7 +33,7 @@ def messages(request, call, number):
     tools = request.get("tools", [])
     if call and (found := named(call[0], tools)):
         call = found["name"], call[1]
-    elif call and any(tool["name"] == "ToolSearch" for tool in tools):
+    elif call and "oriel" in json.dumps(request) and any(tool["name"] == "ToolSearch" for tool in tools):
         if call[0] == "look":
             time.sleep(2)  # It does not wait for a server that is slow to start.
         call = "ToolSearch", {"query": f"oriel {call[0]}"}
