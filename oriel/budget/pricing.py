@@ -10,6 +10,7 @@ from pathlib import Path
 import platformdirs
 
 from oriel.base.errors import SetupError
+from oriel.base.extras import how_to_add
 from oriel.base.geometry import Size
 from oriel.base.text import quoted, token_bound
 from oriel.budget.profiles import Formula
@@ -29,7 +30,7 @@ def _from_file(path: Path) -> Counter:
     try:
         from tokenizers import Tokenizer
     except ImportError:
-        raise SetupError("Counting with a tokenizer.json needs the extra `tokenizer`. Install it first.") from None
+        raise SetupError(f"A tokenizer.json cannot be read without an extra; {how_to_add('tokenizer')}.") from None
     try:
         tokenizer = Tokenizer.from_file(str(path))
     except Exception as error:  # noqa: BLE001  The library raises nothing narrower.
@@ -41,7 +42,11 @@ def _from_file(path: Path) -> Counter:
 
 
 def _from_tiktoken(vocabulary: str) -> Counter:
-    import tiktoken
+    try:
+        import tiktoken
+    except ImportError:  # It has no wheel for Windows on ARM64.
+        log.warning("tiktoken is not installed, so text is priced by the upper bound.")
+        return token_bound
 
     # tiktoken's own default is the temporary folder, which would make the download recur.
     folder = Path(os.environ.setdefault("TIKTOKEN_CACHE_DIR", platformdirs.user_cache_dir("oriel-tiktoken", False)))

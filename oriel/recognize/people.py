@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oriel.base.errors import OrielError
+from oriel.base.extras import how_to_add
 from oriel.base.geometry import Box, Size
 from oriel.picture.planes import Picture, Pixels
 from oriel.recognize.detr import PERSON, Detr
@@ -88,7 +89,7 @@ def load_detector(folder: Path | None) -> Detector:
 
         path = folder / WEIGHTS_FILE if folder else _downloaded()
     except ImportError:
-        raise OrielError('Detection needs the extra `people`: in the checkout, pip install ".[people]".') from None
+        raise OrielError(f"Detection needs the extra `people`; {how_to_add('people')}.") from None
     try:
         model = Detr(load_file(path))
         model.chances(np.zeros((32, 32, 3), np.uint8))  # Another model's weights fail here.
