@@ -14,12 +14,13 @@ from oriel.base.credentials import redacted
 from oriel.base.errors import OrielError
 from oriel.base.home import find_home
 from oriel.base.text import quoted
-from oriel.ingest.demux import Demuxer, NoPictures, open_container, open_demuxer
+from oriel.ingest.demux import Demuxer, NoPictures, open_demuxer
 from oriel.ingest.in_place import in_place_key, located, packets_of
 from oriel.ingest.indexer import Indexer
 from oriel.ingest.original import Original, check_room, name_of, opened
-from oriel.ingest.sound import copy_sound, defer_sound, index_words, sound_bytes, sound_length_us
+from oriel.ingest.sidecars import MayRead
 from oriel.ingest.survey import Survey
+from oriel.ingest.tracks import index_words, sound_length_us, take_the_rest, take_tracks
 from oriel.store import imports, locks
 from oriel.store.files import sync_folder
 from oriel.store.maintenance.retention import ROW_BYTES
@@ -59,7 +60,13 @@ def import_video(path: str | os.PathLike[str], home: str | os.PathLike[str] | No
         return import_file(store, Path(path))
 
 
-def import_file(store: Store, path: Path, progress: Progress | None = None, kind: SessionKind = "imported") -> int:
+def import_file(
+    store: Store,
+    path: Path,
+    progress: Progress | None = None,
+    kind: SessionKind = "imported",
+    may_read: MayRead = lambda path: True,
+) -> int:
     """The id of the session with this file's content, which is made if there is none."""
     progress = progress or _unreported
     with opened(path) as original, storage_errors(store.home):
@@ -69,6 +76,7 @@ def import_file(store: Store, path: Path, progress: Progress | None = None, kind
             with locks.hold(_lock_path(store, fingerprint)):
                 session = _existing(store, fingerprint, kind, progress)
                 session = session or _create(store, original, demuxer, fingerprint, kind, progress)
+                take_the_rest(store, original, session, may_read)
                 imports.remember_original(store, original.identity, session)
     progress(1)
     return session
@@ -90,11 +98,7 @@ def cache_in_place(store: Store, path: Path, progress: Progress) -> int | None:
             with _making(store, packets.header) as (partial_path, header):
                 write_packets(partial_path, header, ())
                 packets = replace(packets, path=partial_path, header=header)
-                if demuxer.has_subtitles:
-                    with open_container(original) as container:
-                        copy_sound(container, packets, with_audio=False)
-                if demuxer.has_sound:
-                    defer_sound(packets)
+                take_tracks(store, original, demuxer, packets)
                 _index_packets(store, packets, lambda share: progress(LOCATE_SHARE + share * (1 - LOCATE_SHARE)))
             return header.session
 
@@ -159,10 +163,7 @@ def _create(
             _remove(store, session)  # The copy takes its id, so that refs to it go on working.
     with _making(store, replace(header, session=session or 0)) as (path, header):
         packets = write_packets(path, header, _reported(demuxer.records(), original.size, progress))
-        if demuxer.has_subtitles or demuxer.has_sound:
-            with open_container(original) as container:
-                check_room(store, original, sound_bytes(container))
-                copy_sound(container, packets)
+        take_tracks(store, original, demuxer, packets)
         original.check_unchanged()
         _index_packets(store, packets, lambda share: progress(COPY_SHARE + share * (1 - COPY_SHARE)))
     return header.session

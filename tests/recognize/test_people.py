@@ -120,7 +120,7 @@ def test_a_convolution_is_the_one_that_opencv_computes():
 
 def test_without_the_extra_the_error_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "safetensors", None)
-    with pytest.raises(OrielError, match=r'install .*\[.*people'):
+    with pytest.raises(OrielError, match=r"install .*\[.*people"):
         people.load_detector(None)
 
 
