@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
-.PHONY: demo test interop bundles lint bench docs lock compiled
+.PHONY: demo test interop bundles lint wheels bench docs lock compiled
 
 demo: compiled
 	$(BIN)/python examples/demo.py sessions
@@ -21,6 +21,9 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+wheels: .venv/installed
+	UV=$(BIN)/uv .ci/wheels
 
 bench: compiled
 	$(BIN)/python -m bench $(ONLY)
