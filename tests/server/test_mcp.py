@@ -46,6 +46,7 @@ def test_the_tool_list_is_small_flat_and_constant(home):
     for seed in "12":
         with mounted(home, env={"PYTHONHASHSEED": seed}) as mount:
             lists.append([tool.model_dump(by_alias=True, exclude_none=True) for tool in mount.list_tools().tools])
+            assert 0 < len(mount.client.instructions) <= 247  # Codex cuts them there.
     compact = json.dumps({"tools": lists[0]}, separators=(",", ":"))
     assert compact == json.dumps({"tools": lists[1]}, separators=(",", ":"))
     assert len(tiktoken.get_encoding("o200k_base").encode(compact)) <= 1200
