@@ -11,8 +11,9 @@ from av.format import Flags
 from av.sidedata.sidedata import SideDataContainer, Type
 from av.stream import Disposition
 
+from oriel.base.extras import how_to_add
 from oriel.base.geometry import Size
-from oriel.base.sound import INSTALL, can_transcribe
+from oriel.base.sound import can_transcribe
 from oriel.ingest.original import Original, counted, ends_early, lacks_mp4_index, refusal
 from oriel.picture.video import orientation_of
 from oriel.store.codec import Codec, SideData
@@ -60,7 +61,7 @@ def open_container(original: Original) -> InputContainer:
 class NoPictures:
     """Stands for the track of a file that has only sound."""
 
-    codec, tick, has_subtitles, has_sound = Codec(NO_CODEC), (1, 1), False, True
+    codec, tick = Codec(NO_CODEC), (1, 1)
     has_other_tracks, left_out = True, ()
 
     def records(self) -> Iterator[Record]:
@@ -82,8 +83,6 @@ class Demuxer:
         self.tick = self._stream.time_base.as_integer_ratio() if self._stream.time_base else (1, 25)
         self.codec = self._probe()
         self.has_other_tracks = bool(container.streams.subtitles or container.streams.audio)
-        self.has_subtitles = bool(container.streams.subtitles)
-        self.has_sound = bool(container.streams.audio and can_transcribe())
         self.packet_lead = _PACKET_LEADS.get(container.format.name)
         """How far past its position a packet begins, if the container keeps packets in one piece."""
 
@@ -104,7 +103,9 @@ class Demuxer:
         streams = [stream for stream in self._container.streams.video if not stream.disposition & _NOT_FOOTAGE]
         if not streams:
             if self._container.streams.audio:
-                raise refusal(self._original.path, f"has sound but no video. To import its speech, {INSTALL}")
+                raise refusal(
+                    self._original.path, f"has sound but no video. To import its speech, {how_to_add('speech')}"
+                )
             raise refusal(self._original.path, "has no video. Give a video or a picture")
         if (others := sum(stream.frames != 1 for stream in streams) - 1) > 0:
             self.left_out.append(counted(others, "further video track"))

@@ -19,9 +19,10 @@ from oriel.ingest.indexer import detect_window, pending_spans
 from oriel.ingest.limits import current_limit
 from oriel.ingest.opening import enforce_retention
 from oriel.ingest.sampling import is_wide, sample_window
-from oriel.ingest.sound import fetch_sound, sound_is_deferred
+from oriel.ingest.sidecars import take_sidecars
+from oriel.ingest.tracks import fetch_sound, sound_is_deferred
 from oriel.looks.context import Call
-from oriel.looks.paths import allowed_file, import_command
+from oriel.looks.paths import allowed_file, import_command, is_allowed
 from oriel.store.originals import identity_of
 from oriel.store.sessions import Deck, session_of_original
 
@@ -46,15 +47,18 @@ def import_if_path(call: Call, name: int | str | None) -> int | None:
     if not isinstance(name, str):
         return name
     path = allowed_file(name, call.settings.allow, call.grants, call.store.home)
+    may_read = partial(is_allowed, allow=call.settings.allow, grants=call.grants)
     identity, size = "", 0
     with suppress(OSError):  # The import says what is wrong.
         identity, size = identity_of(about := path.stat()), about.st_size
     if known := session_of_original(call.store, identity) or session_in_place(call.store, path, identity):
+        take_sidecars(call.store, known, path, may_read)
         return known
     own_limit = call.settings.own_limit("footage_limit")
 
     def cache(progress: Progress) -> int:
         if session := cache_in_place(call.store, path, progress):
+            take_sidecars(call.store, session, path, may_read)
             return session
         limit_bytes = current_limit(call.store.home, "footage_limit", own_limit) or call.settings.footage_limit
         if size > limit_bytes / 2:  # Its copy would roll the user's recordings away.
@@ -62,7 +66,7 @@ def import_if_path(call: Call, name: int | str | None) -> int | None:
                 f"{quoted(path.name)} has {size / 1e6:,.0f} MB, more than half of the footage limit. "
                 f"Ask the user to run {import_command(path, call.store.home)}, then give the id that it prints."
             )
-        return import_file(call.store, path, progress, kind="cached")
+        return import_file(call.store, path, progress, kind="cached", may_read=may_read)
 
     session = _in_time(call, "Indexing the video", (path, identity), cache)
     enforce_retention(call.store, own_limit, urgent=True)
@@ -79,8 +83,8 @@ def detect_moments(call: Call, deck: Deck, start_us: int, end_us: int) -> None:
 
 
 def take_sound(call: Call, deck: Deck) -> None:
-    """The sound of a file that is read in place stays there until its words are asked for."""
-    if sound_is_deferred(call.store, deck.id):
+    """Sound that was left in its file stays there until its words are asked for."""
+    if sound_is_deferred(call.store, deck.session):
         _in_time(call, "Reading the sound", deck.id, partial(fetch_sound, call.store, deck))
 
 

@@ -11,7 +11,8 @@ import numpy as np
 
 from oriel.base.clock import to_us, whole_ms
 from oriel.base.errors import OrielError
-from oriel.base.sound import INSTALL, RATE, Samples, Span, can_transcribe, duration_us, quietest_cut, samples_in
+from oriel.base.extras import how_to_add
+from oriel.base.sound import RATE, Samples, Span, can_transcribe, duration_us, quietest_cut, samples_in
 from oriel.base.text import quoted
 from oriel.recognize.channels import transcribe_channels
 from oriel.recognize.languages import languages_of
@@ -33,7 +34,7 @@ class Transcriber:
 
     def __init__(self, model: str, language: str | None) -> None:
         if not can_transcribe():
-            raise OrielError(f"Speech cannot be transcribed; {INSTALL}.")
+            raise OrielError(f"Speech cannot be transcribed; {how_to_add('speech')}.")
         from faster_whisper import WhisperModel
 
         folder, threads = model_folder(model), min(4, max(1, (os.cpu_count() or 1) // 2))

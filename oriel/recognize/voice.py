@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oriel.base.errors import OrielError
-from oriel.base.sound import INSTALL, Samples, Span, can_transcribe
+from oriel.base.extras import how_to_add
+from oriel.base.sound import Samples, Span, can_transcribe
 
 _FULL_SCALE = 32768
 
@@ -23,7 +24,7 @@ class Utterance(NamedTuple):
 def phrases_in(samples: Samples, silence_ms: int = 150) -> list[Span]:
     """The stretches of speech that such silences part. One that goes on for 8 s is cut."""
     if not can_transcribe():
-        raise OrielError(f"Speech cannot be transcribed; {INSTALL}.")
+        raise OrielError(f"Speech cannot be transcribed; {how_to_add('speech')}.")
     from faster_whisper.vad import VadOptions, get_speech_timestamps
 
     options = VadOptions(

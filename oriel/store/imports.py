@@ -53,11 +53,6 @@ def detach_original(store: Store, session: int) -> None:
     store._index.run("DELETE FROM originals WHERE session = ?", session)
 
 
-def count_sound(store: Store, segment: int, size: int) -> None:
-    """Among a segment's bytes."""
-    store._index.run("UPDATE segments SET bytes = bytes + ? WHERE id = ?", size, segment)
-
-
 def packet_sizes(store: Store, segment: int, start_us: int, end_us: int) -> Sequence[Iterable[int]]:
     """The time and size of each frame of a stretch, and whether it is a keyframe, in the order shown."""
     sql = """SELECT at_us, size, number = keyframe FROM frames

@@ -12,7 +12,7 @@ from oriel import Eyes, OrielError, import_video
 from oriel.base.sound import RATE
 from oriel.ingest.original import Original
 from oriel.ingest.rebuild import check_store
-from oriel.ingest.sound import fetch_sound
+from oriel.ingest.tracks import fetch_sound
 from oriel.store.codec import Decoder
 from oriel.store.maintenance.retention import roll_over
 from oriel.store.sessions import find_session
@@ -176,9 +176,7 @@ def test_a_rebuilt_index_drops_a_session_whose_file_has_gone(home, eyes, path):
     assert not stored_bytes(home)
 
 
-def test_sound_stays_in_the_file_until_it_is_asked_for(home, eyes, path, monkeypatch):
-    for module in ("demux", "sound"):
-        monkeypatch.setattr(f"oriel.ingest.{module}.can_transcribe", lambda: True)
+def test_sound_stays_in_the_file_until_it_is_asked_for(home, eyes, path):
     ffmpeg("-i", path, "-f lavfi -i sine=d=3 -c:v copy -c:a flac", loud := path.with_name("loud.mkv"))
     eyes.frame(session=loud.name)
     assert stored_bytes(home) < 2000

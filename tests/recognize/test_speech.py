@@ -4,11 +4,13 @@ import os
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from oriel import Eyes, OrielError, Recorder
 from oriel.ingest.importer import import_video
 from oriel.looks.actions import play_look
+from oriel.recognize.speech import load_transcriber
 from tests.support.clips import counting, ffmpeg
 from tests.support.helpers import mounted, numbered, oriel, writers
 from tests.support.rigs import eventually, need
@@ -161,6 +163,43 @@ def test_subtitles_become_timed_lines_from_the_first_picture_on(eyes, tmp_path):
     with Eyes(read_seconds=0) as hurried:
         lines = [line for line in hurried.watch().text.splitlines() if " subtitle " in line]
     assert lines == ['0.400 subtitle "Who goes there?"', r'1.200 subtitle "note: 친구, a \"friend\""']
+
+
+def test_speech_is_told_once_from_any_track_or_channel(home, eyes, voice, tmp_path):
+    """The first track's channels cancel, the second repeats it late, and the third has noise beside a quiet voice."""
+    parts = [word for words in ("Please open the window.", "Thank you very much.") for word in ("-i", voice(words))]
+    graph = (
+        "[0]asplit[a][b];[a]pan=stereo|c0=c0|c1=-1*c0[one];[b]adelay=100,lowpass=3000[two];"
+        "[1]adelay=2500,volume=0.05[c];anoisesrc=d=5:r=22050:seed=1[d];[d][c]join[three]"
+    )
+    ffmpeg(*parts, "-filter_complex", graph, "-map [one] -map [two] -map [three] -c:a flac", tmp_path / "a.mka")
+    import_video(tmp_path / "a.mka")
+    assert [text for _, text in said(eyes.watch())] == ["please open the window", "thank you very much"]
+    assert not [*home.rglob("*.pcm")]
+
+
+def test_speech_that_changes_language_is_not_translated(tmp_path):
+    need("espeak-ng")
+    english = spoken("The payment button does not work on the checkout page.", tmp_path / "en.wav")
+    german = spoken("Guten Morgen, wir sprechen heute über das Wetter in Deutschland.", tmp_path / "de.wav", "de")
+    parts = "-i", english, "-i", german, "-i", english
+    ffmpeg(*parts, "-filter_complex concat=n=3:v=0:a=1 -ar 16000 -f s16le", tmp_path / "raw")
+    lines = load_transcriber("openai/whisper-tiny", None).transcribe(np.fromfile(tmp_path / "raw", "<i2"), 0)
+    assert re.search("payment button .* sprechen heute über .* payment button", plain(*(line.text for line in lines)))
+
+
+def test_sound_is_fetched_from_the_original_once_the_extra_is_there(eyes, voice, tmp_path, monkeypatch):
+    ffmpeg("-i", counting(tmp_path / "v.mp4", 1), "-i", voice("Thank you very much."), "-c copy", tmp_path / "a.mkv")
+    with monkeypatch.context() as patch:
+        patch.setattr("oriel.ingest.tracks.can_transcribe", lambda: False)
+        import_video(tmp_path / "a.mkv")
+    assert "left out: sound (imported without the speech extra)" in eyes.frame().meta["notes"]
+    (tmp_path / "a.mkv").rename(tmp_path / "b.mkv")
+    assert "left out: sound (the file has moved" in eyes.watch(query="thank", session=1).text
+    (tmp_path / "b.mkv").rename(tmp_path / "a.mkv")
+    answer = eyes.watch()
+    assert [text for _, text in said(answer)] == ["thank you very much"]
+    assert answer.meta["notes"] == []
 
 
 def test_sound_with_no_speech_in_it_needs_no_model(home, tmp_path):
