@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
-.PHONY: demo test interop bundles lint wheels bench docs lock compiled
+.PHONY: demo test interop systems bundles lint wheels bench docs lock compiled
 
 demo: compiled
 	$(BIN)/python examples/demo.py sessions
@@ -15,6 +15,10 @@ interop: compiled .interop/installed
 
 bundles: .venv/installed
 	$(BIN)/python bundles/build.py dist
+
+systems: .venv/installed .interop/systems/installed
+	$(BIN)/pytest tests/interop/systems/test_names.py
+	tests/interop/systems/wine python -m pytest tests/interop/systems/test_system.py tests/store/test_leftovers.py
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -46,4 +50,8 @@ compiled: .venv/installed
 
 .interop/installed: tests/interop/install $(wildcard tests/interop/*.lock tests/interop/package*.json) | .venv/installed
 	tests/interop/install
+	touch $@
+
+.interop/systems/installed: tests/interop/systems/install requirements.lock | .venv/installed
+	tests/interop/systems/install
 	touch $@
