@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from typing import get_args
 
 from oriel.base.errors import OrielError
+from oriel.base.extras import how_to_add
 from oriel.capture.spec import plan_decks
 from oriel.install.clients import ANY_OTHER, CLIENTS, NAME, Client, client_named
 from oriel.install.config import as_toml
@@ -123,7 +124,7 @@ def _advice(client: Client, settings: Settings) -> Iterator[str]:
     if client.advice:
         yield client.advice
     if settings.mode != "picture" and not find_spec("rapidocr"):
-        yield f"Warning: mode {settings.mode} needs the extra `text`, which is not installed. Install it."
+        yield f"Warning: mode {settings.mode} needs the extra `text`, which is not installed; {how_to_add('text')}."
 
 
 def _notice(clients: list[Client], settings: Settings, refusal: str | None = None) -> Iterator[str]:

@@ -334,7 +334,7 @@ def test_mistakes_and_a_failing_client_are_explained(install, user):
 
 def test_a_text_client_is_warned_when_nothing_can_read_text(install, monkeypatch):
     monkeypatch.setitem(sys.modules, "rapidocr", None)
-    assert "needs the extra `text`" in install("lm-studio").out
+    assert re.search("needs the extra `text`.* can run `.* install .*text", install("lm-studio").out)
     assert "needs the extra" not in install("cursor").out
 
 
