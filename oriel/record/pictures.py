@@ -47,8 +47,9 @@ class PictureDeck(SourceDeck[FrameDiff]):
         super().supervise(cut_us)
 
     def open(self, spec: SourceSpec) -> "FrameReader":
-        source = open_source(spec, self.context.settings.fps, self.context.store.home, self._choices[spec])
-        self.context.guard.lock.reconnect()
+        guard = self.context.guard
+        source = open_source(spec, self.context.settings.fps, guard.file.home, self._choices[spec], guard)
+        guard.lock.reconnect()
         return FrameReader(source, self._maskers[spec], is_window=spec.kind == "window")
 
     def admits(self, content: FrameDiff) -> bool:
