@@ -16,6 +16,7 @@ from oriel.capture.desktop import Monitor, RecentWindows, WindowChoice, choose_m
 from oriel.capture.incognito import Toolbars
 from oriel.capture.source import DesktopReading, Exclusion, Grab, Listed, Pacer, SourceUnavailable, Window, joined
 from oriel.capture.streamed import Stream, StreamCopy, StreamRefused
+from oriel.change.damage import Damage, gathered
 from oriel.picture.planes import Pixels
 
 _MENU_BAR = 40  # In desktop units. A window that is no taller is an icon there.
@@ -70,7 +71,7 @@ class _Frames:
         self._copy = StreamCopy(self.stream) if self.stream else None
         self.size = self.stream.size if self.stream else _size_of(grab())
 
-    def take(self) -> tuple[Pixels, Box | None]:
+    def take(self) -> tuple[Pixels, Damage | None]:
         """With their damage, if that is known."""
         return (self._copy and self._copy.refresh()) or (self._grab(), None)
 
@@ -127,7 +128,7 @@ class PolledScreen:
         relisted = self._recent.settle(began_us)
         windows = [each for each in after.values() if each.ordinary]  # Some of the rest are clear, and cover all.
         desktop = DesktopReading(self._area, windows, active, self._private.unexamined(), pointer, clicks, self._covers)
-        return Grab(pixels, damage and joined(damage, relisted), desktop=desktop)
+        return _grab(pixels, damage, relisted, desktop)
 
     def windows(self) -> list[Window]:
         return self._recent.windows
@@ -192,7 +193,7 @@ class PolledWindow:
             raise hidden_window(self._title)
         windows = [Listed(replace(own.window, box=area), ordinary=True)]
         desktop = DesktopReading(area, windows, active, self._private.unexamined(), pointer, clicks, self._covers)
-        return Grab(pixels, damage and joined(damage, relisted), desktop=desktop)
+        return _grab(pixels, damage, relisted, desktop)
 
     def windows(self) -> list[Window]:
         return self._recent.windows
@@ -269,6 +270,13 @@ def _pointing(desktop: Desktop) -> tuple[Point | None, list[Click]]:
     """A click is placed where the pointer is at the next tick."""
     pointer, presses = desktop.pointer(), desktop.presses()
     return pointer, [Click(steady_us(), *pointer, button) for button in presses] if pointer else []
+
+
+def _grab(pixels: Pixels, damage: Damage | None, relisted: Box, desktop: DesktopReading) -> Grab:
+    if damage is None:
+        return Grab(pixels, desktop=desktop)
+    parts = gathered([*damage, relisted])
+    return Grab(pixels, joined(*parts), desktop=desktop, parts=parts)
 
 
 def _without(listing: dict[int, Listed], processes: frozenset[int]) -> dict[int, Listed]:

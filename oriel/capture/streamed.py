@@ -6,8 +6,8 @@ from typing import Protocol
 import numpy as np
 
 from oriel.base.clock import SECOND_US, steady_us
-from oriel.base.geometry import Box, Size
-from oriel.capture.source import NO_DAMAGE
+from oriel.base.geometry import Size
+from oriel.change.damage import Damage
 from oriel.picture.planes import Pixels
 
 AUDIT_EVERY_US = 2 * SECOND_US
@@ -26,11 +26,11 @@ class Stream(Protocol):
     left_out: frozenset[int]
     """The processes whose windows are not in the frame."""
 
-    def advance(self) -> Box | None:
-        """Move on to the newest frame, and return the box that is said to have changed; None until there is one."""
+    def advance(self) -> Damage | None:
+        """Move on to the newest frame, and return the boxes that are said to have changed; None until there is one."""
 
-    def copy(self, box: Box, into: Pixels) -> None:
-        """Write that box of the frame, as BGRA in sRGB, to the same box of `into`."""
+    def copy(self, boxes: Damage, into: Pixels) -> None:
+        """Write those boxes of the frame, as BGRA in sRGB, to the same boxes of `into`."""
 
     def leave_out(self, processes: frozenset[int]) -> None:
         """Ask for later frames without these processes' windows. The system may be unable to."""
@@ -49,25 +49,26 @@ class StreamCopy:
         self._audit_due_us: int | None = None
         """None while nothing has changed since the whole was last compared."""
 
-    def refresh(self) -> tuple[Pixels, Box] | None:
-        """The pixels, and a box outside which they are as they were; None until the first frame."""
-        if (dirty := self._stream.advance()) is None:
+    def refresh(self) -> tuple[Pixels, Damage] | None:
+        """The pixels, and the boxes outside which they are as they were; None until the first frame."""
+        if (said := self._stream.advance()) is None:
             return None
-        dirty = dirty.overlap(self._whole)
-        if self._pixels is None or (dirty.area and not self._trusted):
-            dirty = self._whole
+        whole = (self._whole,)
+        dirty = tuple(inside for box in said if (inside := box.overlap(self._whole)).area)
         if self._pixels is None:
-            self._pixels = self._empty()
-        if dirty.area:
+            self._pixels, dirty = self._empty(), whole
+        elif dirty and not self._trusted:
+            dirty = whole
+        if dirty:
             self._stream.copy(dirty, self._pixels)
-            self._audit_due_us = None if dirty == self._whole else self._audit_due_us or steady_us() + AUDIT_EVERY_US
+            self._audit_due_us = None if dirty == whole else self._audit_due_us or steady_us() + AUDIT_EVERY_US
         if self._audit_due_us and steady_us() >= self._audit_due_us:
             self._audit_due_us, known, self._pixels = None, self._pixels, self._empty()
-            self._stream.copy(self._whole, self._pixels)
+            self._stream.copy(whole, self._pixels)
             if not np.array_equal(known.view(np.uint32), self._pixels.view(np.uint32)):
                 log.info("Its dirty rectangles missed a change, so whole frames are compared.")
-                self._trusted, dirty = False, self._whole
-        return self._pixels, dirty if dirty.area else NO_DAMAGE
+                self._trusted, dirty = False, whole
+        return self._pixels, dirty
 
     def _empty(self) -> Pixels:
         return np.empty((self._whole.y1, self._whole.x1, 4), np.uint8)

@@ -50,6 +50,9 @@ def test_one_stream_gives_retina_pixels_and_only_its_dirty_rectangles_are_damage
         stream.send(Box(40, 20, 50, 25), Box(20, 35, 22, 40))
         grab = screen.read()
         assert (grab.damage, where(grab, BLUE).sum()) == (Box(20, 20, 50, 40), 600)
+        corners = (Box(0, 0, 4, 4), Box(310, 190, 320, 200))
+        stream.send(*corners)
+        assert screen.read().parts == corners
     assert mac.old_grabs == 0
 
 

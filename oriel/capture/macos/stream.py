@@ -15,8 +15,9 @@ import ScreenCaptureKit as Kit
 
 from oriel.base.geometry import Box, Size
 from oriel.capture.macos.permission import screen_refusal
-from oriel.capture.source import NO_DAMAGE, SourceDeclined, SourceUnavailable, joined
+from oriel.capture.source import SourceDeclined, SourceUnavailable
 from oriel.capture.streamed import StreamRefused
+from oriel.change.damage import Damage, gathered
 from oriel.picture.planes import Pixels
 
 ANSWER_SECONDS = 5.0  # A completion handler may never be called.
@@ -34,7 +35,7 @@ class KitStream:
         self._filtered = frozenset[int]()
         self._newest: tuple[Any, frozenset[int]] | None = None
         self._buffer: Any = None
-        self._dirty = NO_DAMAGE
+        self._dirty: Damage = ()
         self._ending: Exception | None = None
         with objc.autorelease_pool(), ExitStack() as undo:  # A thread of our own has no run loop to free things.
             content = _display_filter(display, frozenset())[0] if display else _window_filter(window)
@@ -56,7 +57,7 @@ class KitStream:
                 raise self._ending
             undo.pop_all()
 
-    def advance(self) -> Box | None:
+    def advance(self) -> Damage | None:
         with self._lock:
             if isinstance(self._ending, StreamRefused):  # Too late to fall back: the source is opened again.
                 raise SourceUnavailable(f"{self._ending}.")
@@ -64,16 +65,17 @@ class KitStream:
                 raise self._ending
             if not self._newest:
                 return None
-            (self._buffer, left_out), dirty, self._dirty = self._newest, self._dirty, NO_DAMAGE
+            (self._buffer, left_out), dirty, self._dirty = self._newest, self._dirty, ()
         if left_out != self.left_out:
-            self.left_out, dirty = left_out, self.size.box
+            self.left_out, dirty = left_out, (self.size.box,)
         return dirty
 
-    def copy(self, box: Box, into: Pixels) -> None:
+    def copy(self, boxes: Damage, into: Pixels) -> None:
         with _mapped(self._buffer) as rows:
             if rows.shape != into.shape:
                 raise SourceUnavailable("macOS has changed the size of its pictures.")
-            into[box.slices] = rows[box.slices]
+            for box in boxes:
+                into[box.slices] = rows[box.slices]
 
     def leave_out(self, processes: frozenset[int]) -> None:
         """A frame counts as without them only if it arrives after the system has confirmed the filter."""
@@ -95,9 +97,9 @@ class KitStream:
             self.end(SourceUnavailable("macOS has stopped showing the screen or window. Wake or restore it."))
         elif status != Kit.SCFrameStatusIdle and (buffer := CoreMedia.CMSampleBufferGetImageBuffer(sample)) is not None:
             rectangles = info.get(Kit.SCStreamFrameInfoDirtyRects)
-            dirty = joined(*map(_box_of, rectangles)) if rectangles else self.size.box
+            dirty = [*map(_box_of, rectangles)] if rectangles else [self.size.box]
             with self._lock:
-                self._newest, self._dirty = (buffer, self._filtered), joined(self._dirty, dirty)
+                self._newest, self._dirty = (buffer, self._filtered), gathered([*self._dirty, *dirty])
             self._news.set()
 
     def end(self, reason: SourceUnavailable | StreamRefused) -> None:

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from oriel.base.geometry import Box
-from oriel.capture.source import NO_DAMAGE, SourceUnavailable, joined
+from oriel.capture.source import SourceUnavailable
 from oriel.capture.streamed import StreamRefused
 from oriel.capture.win32 import com
 from oriel.capture.win32.com import Com, ComError
+from oriel.change.damage import Damage, gathered
 from oriel.picture.planes import Pixels
 
 NO_SCREEN = "Windows refused to show the screen, as it does while locked or asking for consent. Unlock it."
@@ -53,8 +54,9 @@ class Duplication:
         self._turns = max(0, self._monitor.Rotation - 1)
         """Quarter turns clockwise that make a frame upright."""
 
-    def advance(self) -> Box | None:
-        info, dirty = com.DXGI_OUTDUPL_FRAME_INFO(), NO_DAMAGE
+    def advance(self) -> Damage | None:
+        info = com.DXGI_OUTDUPL_FRAME_INFO()
+        dirty: Damage = ()
         wait_ms, self._wait_ms = self._wait_ms, 0
         with _failures_named():
             if resource := self._acquire(wait_ms, info):
@@ -65,13 +67,13 @@ class Duplication:
                             dirty = self._dirty(info.TotalMetadataBufferSize)
                 finally:
                     self._frames.call("ReleaseFrame")
-        if dirty.area and self._is_linear:
+        if dirty and self._is_linear:
             before, self._white = self._white, _white_level(self._user32, bytes(self._monitor.DeviceName))
             if before != self._white:
-                dirty = self.size.box
+                dirty = (self.size.box,)
         return dirty if self._staging else None
 
-    def copy(self, box: Box, into: Pixels) -> None:
+    def copy(self, boxes: Damage, into: Pixels) -> None:
         mapped, texture = com.D3D11_MAPPED_SUBRESOURCE(), self._texture
         with _failures_named():
             self._context.call("Map", self._staging, 0, com.D3D11_MAP_READ, 0, byref(mapped))
@@ -82,10 +84,11 @@ class Duplication:
             rows = np.rot90(np.ndarray((texture.Height, texture.Width, 4), kind, memory, 0, strides), -self._turns)
             if rows.shape != into.shape:
                 raise SourceUnavailable("The screen has changed size.")
-            if self._is_linear:
-                _tone_map(rows[box.slices], into[box.slices], self._white)
-            else:
-                into[box.slices] = rows[box.slices]
+            for box in boxes:
+                if self._is_linear:
+                    _tone_map(rows[box.slices], into[box.slices], self._white)
+                else:
+                    into[box.slices] = rows[box.slices]
         finally:
             self._context.call("Unmap", self._staging, 0)
 
@@ -121,16 +124,19 @@ class Duplication:
                 raise SourceUnavailable("The screen has changed its size or its colours.")
             self._context.call("CopyResource", self._staging, frame)
 
-    def _dirty(self, most_bytes: int) -> Box:
+    def _dirty(self, most_bytes: int) -> Damage:
         """What was drawn on, and where anything was moved to."""
         if not most_bytes:
-            return self.size.box
+            return (self.size.box,)
         words, used = (c_int32 * (most_bytes // 4))(), c_uint32()
         boxes: list[Box] = []
         for method, length in (("GetFrameMoveRects", 6), ("GetFrameDirtyRects", 4)):
             self._frames.call(method, sizeof(words), words, byref(used))
             boxes += (Box(*words[end - 4 : end]) for end in range(length, used.value // 4 + 1, length))
-        box, width, height = joined(*boxes), self._texture.Width, self._texture.Height
+        return tuple(map(self._upright, gathered(boxes)))
+
+    def _upright(self, box: Box) -> Box:
+        width, height = self._texture.Width, self._texture.Height
         for _ in range(self._turns):
             box, width, height = Box(height - box.y1, box.x0, height - box.y0, box.x1), height, width
         return box
