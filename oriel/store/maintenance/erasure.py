@@ -1,6 +1,5 @@
 """Carrying out a removal. Every step can be done twice, so one that was cut off is finished by the next process."""
 
-import json
 import os
 from contextlib import suppress
 
@@ -12,7 +11,6 @@ from oriel.store.imports import detach_original
 from oriel.store.maintenance.related import looks_showing
 from oriel.store.maintenance.salvage import (
     cut_segment,
-    damaged_frames,
     discard_detections,
     discard_folder,
     discard_if_empty,
@@ -21,7 +19,7 @@ from oriel.store.maintenance.salvage import (
     unsettled_segments,
 )
 from oriel.store.originals import in_place_of
-from oriel.store.segments import Segment, frames_where, segments_where
+from oriel.store.segments import Segment, segments_where
 from oriel.store.sessions import NO_CODEC, session_exists
 from oriel.store.store import Store
 from oriel.store.transcripts import blank_sound, blank_words
@@ -81,7 +79,9 @@ def erase(store: Store, removal: Removal) -> None:
             blank_sound(segment, removal)
             _blank_packets(store, segment, removal)
         elif segment.codec != NO_CODEC:
-            _copy_tail(store, segment, removal.end_us, segment.wall_us + removal.end_us - segment.start_us)
+            from oriel.store.maintenance.tails import copy_tail  # It loads FFmpeg, which opening a store must not.
+
+            copy_tail(store, segment, removal.end_us, segment.wall_us + removal.end_us - segment.start_us)
             # It ends just short of the removal, or the end of its session might be a time that is gone.
             if not cut_segment(store, segment, removal.start_us - 1000, keep_last=True):
                 _discard_head(store, segment, removal.end_us)
@@ -106,33 +106,6 @@ def scrub(store: Store) -> None:
     for database in (store._index, store._audit):
         database.shrink()
         database.empty_log()
-
-
-def _copy_tail(store: Store, segment: Segment, start_us: int, wall_us: int) -> None:
-    """Give the frames from a keyframe on a segment of their own."""
-    import av
-
-    from oriel.base.geometry import Size
-    from oriel.store.segment_file import SegmentWriter
-
-    rows = frames_where(store, segment.id, "at_us >= ? ORDER BY number", start_us)
-    if not rows or not segment.path.exists():
-        return
-    if any(row.number >= rows[0].number for row in damaged_frames(store, segment)):
-        return  # A copy would give the damage a good checksum.
-    if earlier := store._index.value("SELECT id FROM segments WHERE deck = ? AND start_us = ?", segment.deck, start_us):
-        discard_segment(store, earlier)
-    tail = SegmentWriter(
-        store, segment.deck, start_us, wall_us, Size(**json.loads(segment.codec)["settings"]), segment.provenance
-    )
-    tail.desktop.copy(segment, start_us)
-    with segment.path.open("rb") as file:
-        for row in rows:
-            file.seek(row.offset)
-            packet = av.Packet(file.read(row.size))
-            packet.is_keyframe = row.keyframe == row.number
-            tail.append(packet, row.at_us or 0)
-    tail.close(segment.end_us)
 
 
 def _discard_head(store: Store, segment: Segment, end_us: int) -> None:

@@ -139,14 +139,15 @@ def _widened(store: Store, deck: Deck, start_us: int, end_us: int) -> Removal | 
     if first and first.segment_end_us >= start_us:
         start_us = _before_dependants(store, first.segment, first.at_us)
     if last and last.segment_end_us >= start_us:
-        sql = "SELECT max(number) FROM frames WHERE segment = ? AND at_us <= ?"
-        number = store._index.value(sql, last.segment, end_us)
-        sql = "SELECT min(at_us) FROM frames WHERE segment = ? AND number > ?2 AND keyframe > ?2"
+        from oriel.store.maintenance.tails import next_start_us  # It loads FFmpeg, which most commands need not.
+
         following = store._index.value(
             "SELECT min(start_us) FROM segments WHERE deck = ? AND start_us > ?", deck.id, end_us
         )
+        if deck.writer and last.segment_end_us > end_us:  # Its next segment begins then, and may have no row yet.
+            following = last.segment_end_us
         past_its_end = min(max(last.segment_end_us, end_us) + 1, following or FOREVER_US)
-        end_us = store._index.value(sql, last.segment, number) or past_its_end
+        end_us = next_start_us(store, last, end_us) or past_its_end
     return Removal(deck.session, deck.name, start_us, end_us) if start_us < end_us else None
 
 
