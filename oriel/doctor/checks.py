@@ -2,7 +2,6 @@
 
 import os
 import platform
-import re
 import shlex
 import shutil
 import subprocess
@@ -15,6 +14,7 @@ from pathlib import Path
 
 from oriel import __version__
 from oriel.base.errors import OrielError
+from oriel.base.extras import extras, has_extra, how_to_add
 from oriel.budget.pricing import text_counter
 from oriel.capture.backends import desktop_kind, survey_desktop
 from oriel.capture.camera import choose_camera, list_cameras
@@ -23,7 +23,7 @@ from oriel.capture.macos.permission import responsible_program
 from oriel.capture.microphone import list_microphones
 from oriel.capture.source import SourceUnavailable
 from oriel.capture.spec import SourceSpec, plan_decks
-from oriel.doctor.finding import Finding, without_names, without_user
+from oriel.doctor.finding import Finding, still_runs, without_names, without_user
 from oriel.doctor.trial import try_source
 from oriel.record.privacy import Privacy, check_masks
 from oriel.record.recorder import OcrProcess
@@ -32,7 +32,6 @@ from oriel.store import flags, locks
 from oriel.store.store import Store
 from oriel.store.writers import LOCKED, Writer, live_writers
 
-_DISTRIBUTION = "oriel-eyes"
 _LIBRARIES = ("av", "numpy", "opencv-python-headless", "mcp")
 _LOW_DISK_BYTES = 2 * 10**9
 
@@ -49,7 +48,7 @@ def examine(home: Path, *, names: bool = False) -> Iterator[tuple[str, Finding]]
         "Microphones": _microphones(names),
         "Store": _store(home),
         "Settings and decks": _configuration(home, names),
-        "Extras": _extras(),
+        "Extras": _extras(names),
     }
     for section, findings in sections.items():
         yield from ((section, each if names else without_user(each)) for each in _with_failure(findings))
@@ -172,16 +171,15 @@ def _being_recorded(writer: Writer) -> Finding:
     return Finding("ok", subject, f"being recorded by process {writer.pid}, with {writer.frames} frames so far")
 
 
-def _extras() -> Iterator[Finding]:
-    needs: dict[str, list[str]] = {}
-    for requirement in metadata.requires(_DISTRIBUTION) or ():
-        if found := re.match(r"([\w.-]+).*\bextra == ['\"]([\w.-]+)", requirement):
-            needs.setdefault(found[2], []).append(found[1])
-    for extra, packages in needs.items():
-        if all(any(True for _ in metadata.distributions(name=package)) for package in packages):
+def _extras(names: bool) -> Iterator[Finding]:
+    for extra in extras():
+        finding = Finding("note", extra, f"Not installed. If it is needed, {how_to_add(extra)}.")
+        if has_extra(extra):
             yield Finding("ok", extra, "installed")
+        elif names or still_runs(without_user(finding).detail):
+            yield finding
         else:
-            yield Finding("note", extra, f'Not installed. If you need it: pip install "{_DISTRIBUTION}[{extra}]"')
+            yield Finding("note", extra, "Not installed. If it is needed, `oriel doctor --names` gives the command.")
 
 
 def _printable_start(text: str) -> str:

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from oriel.base.credentials import redacted
 from oriel.capture.spec import SourceSpec
 
-_HIDDEN = "..."
+_HIDDEN, _USER = "...", "USER"
 _STRING = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _SETTING_VALUE = re.compile(rf"(?<= = ){_STRING}(?= is refused)")
 
@@ -45,7 +45,13 @@ def without_user(finding: Finding) -> Finding:
         with suppress(OSError, KeyError, RuntimeError):  # In a container, the user may have no name or folder.
             if len(Path.home().parts) > 1:
                 text = re.sub(rf"(?<![\w/]){re.escape(str(Path.home()))}\b", "~", text)
-            text = re.sub(rf"(?i)(?<=[/\\]){re.escape(getpass.getuser())}(?=[/\\]|$)", "USER", text)
+                text = text.replace("'~/", "~/'")  # So that a shell still expands it.
+            text = re.sub(rf"(?i)(?<=[/\\]){re.escape(getpass.getuser())}(?=[/\\]|$)", _USER, text)
         return redacted(text)
 
     return finding._replace(subject=cleaned(finding.subject), detail=cleaned(finding.detail))
+
+
+def still_runs(command: str) -> bool:
+    """Whether a shell can make out the paths that `without_user` has left in it."""
+    return _USER not in command and "~\\" not in command and "[redacted]" not in command

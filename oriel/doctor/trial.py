@@ -9,7 +9,7 @@ from pathlib import Path
 
 from oriel.base.errors import OrielError
 from oriel.base.geometry import Box
-from oriel.base.sound import INSTALL, can_transcribe
+from oriel.base.sound import can_transcribe
 from oriel.capture.microphone import open_microphone
 from oriel.capture.spec import SourceSpec
 from oriel.doctor.finding import Finding
@@ -33,7 +33,9 @@ def _heard(subject: str, spec: SourceSpec) -> Finding:
     """Without a recorder, which might first download a model."""
     with closing(open_microphone(spec.target)) as sound:
         next(sound)
-    return Finding("ok", subject, "") if can_transcribe() else Finding("fail", subject, f"No words; {INSTALL}.")
+    if not can_transcribe():
+        return Finding("fail", subject, "It is heard, but words need the extra `speech`, below.")
+    return Finding("ok", subject, "heard")
 
 
 def _seen(subject: str, home: Path, deck: str, spec: SourceSpec) -> Finding:

@@ -6,7 +6,8 @@ import numpy as np
 
 from oriel.base.clock import SECOND_US, whole_ms
 from oriel.base.errors import OrielError
-from oriel.base.sound import INSTALL, RATE, Samples, can_transcribe, duration_us, quietest_cut
+from oriel.base.extras import how_to_add
+from oriel.base.sound import RATE, Samples, can_transcribe, duration_us, quietest_cut
 from oriel.capture.microphone import Sound, open_microphone
 from oriel.capture.spec import SourceSpec
 from oriel.recognize.speech import Transcriber, load_transcriber, speech_in
@@ -35,7 +36,7 @@ class MicDeck(SourceDeck[Samples]):
         if any(spec.kind != "mic" for spec in specs):
             raise OrielError(f"Deck {name} has both a microphone and a picture source. Give each a name of its own.")
         if not can_transcribe():
-            raise OrielError(f"A microphone is recorded as words, which cannot be transcribed; {INSTALL}.")
+            raise OrielError(f"A microphone is recorded as words, which cannot be transcribed; {how_to_add('speech')}.")
         super().__init__(context, name, specs, None, SoundQueue())
         self._model: Transcriber | None = None
         self._transcript: LiveTranscriber | None = None

@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 
 from oriel.base.clock import SYSTEM_CLOCK, Clock, to_us
 from oriel.base.errors import OrielError
+from oriel.base.extras import how_to_add
 from oriel.base.geometry import Size
 from oriel.base.home import find_home
 from oriel.base.memory import release_freed_memory
@@ -289,7 +290,7 @@ class OcrProcess:
 
     def __init__(self, home: Path, *, wanted: bool) -> None:
         if wanted and not ocr.is_installed():
-            raise OrielError(f"read_text is on, but text cannot be read; {ocr.INSTALL}.")
+            raise OrielError(f"read_text is on, but text cannot be read; {how_to_add('text')}.")
         self._home, self._wanted = home, wanted
         self._process: subprocess.Popen[bytes] | None = None
 
