@@ -4,8 +4,9 @@ import io
 import json
 import os
 import re
+import sqlite3
 import subprocess
-from contextlib import nullcontext, suppress
+from contextlib import closing, nullcontext, suppress
 
 import av
 import numpy as np
@@ -37,12 +38,22 @@ def secret_is_in(home):
         with av.open(path) as segment:
             if any(shows_secret(frame.to_ndarray(format="rgb24")) for frame in segment.decode(video=0)):
                 return True
-    for data in (path.read_bytes() for path in home.glob("*.db*")):
-        for start in re.finditer(b"\xff\xd8\xff\xe0", data):
-            with suppress(OSError):
-                if shows_secret(Image.open(io.BytesIO(data[start.start() : start.start() + 99_000] + b"\xff\xd9"))):
-                    return True
+    with closing(sqlite3.connect(home / "audit.db")) as database:
+        live = {jpeg for (jpeg,) in database.execute("SELECT jpeg FROM jpegs")}
+    files = [path.read_bytes() for path in home.glob("*.db*")]
+    raw = {data[at.start() : at.start() + 99_000] for data in files for at in re.finditer(b"\xff\xd8\xff\xe0", data)}
+    for jpeg in live | {each for each in raw if not any(is_first_page_of(whole, each) for whole in live)}:
+        with suppress(OSError):
+            if shows_secret(Image.open(io.BytesIO(jpeg + b"\xff\xd9"))):
+                return True
     return False
+
+
+def is_first_page_of(jpeg, data):
+    """Where a long value leaves its page, the next page's number follows, and after that any colour may be decoded."""
+    length = min(len(jpeg), len(data))
+    differing = np.flatnonzero(np.frombuffer(jpeg, np.uint8, length) != np.frombuffer(data, np.uint8, length))
+    return not differing.size or b"\0\0" in data[differing[0] - 2 : differing[0] + 2]
 
 
 def settle(home, text):
