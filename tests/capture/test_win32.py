@@ -156,7 +156,8 @@ def test_a_store_app_goes_by_its_own_name_and_a_window_ends_where_it_is_seen_to(
     programs = {1: "ApplicationFrameHost", 2: "ApplicationFrameHost", 3: "Enpass"}
     desktop = desktop_with(
         monkeypatch,
-        EnumChildWindows=lambda parent, each, _: [each(handle, 0) for handle in ([3, 2] if parent else [1])],
+        EnumChildWindows=lambda parent, each, _: [each(handle, 0) for handle in (3, 2)],
+        EnumWindows=lambda each, _: each(1, 0),
         GetWindowThreadProcessId=lambda handle, answer: filling(value=handle)(answer),
         OpenProcess=lambda rights, inherit, process: process,
         QueryFullProcessImageNameW=lambda process, _, path, size: setattr(

@@ -53,6 +53,7 @@ _GetCursorPos = _function("user32", "GetCursorPos", BOOL, LPVOID)
 _GetForegroundWindow = _function("user32", "GetForegroundWindow", HANDLE)
 _EnumChildWindows = _function("user32", "EnumChildWindows", BOOL, HANDLE, _EachWindow, wintypes.LPARAM)
 _EnumDisplayMonitors = _function("user32", "EnumDisplayMonitors", BOOL, HANDLE, LPVOID, _EachMonitor, wintypes.LPARAM)
+_EnumWindows = _function("user32", "EnumWindows", BOOL, _EachWindow, wintypes.LPARAM)
 _GetDC = _function("user32", "GetDC", HANDLE, HANDLE)
 _GetMonitorInfo = _function("user32", "GetMonitorInfoW", BOOL, HANDLE, LPVOID)
 _GetSystemMetrics = _function("user32", "GetSystemMetrics", INT, INT)
@@ -177,7 +178,10 @@ def _handles(parent: int | None = None) -> list[int]:
         top_first.append(handle)
         return True
 
-    _EnumChildWindows(parent, _EachWindow(collect), 0)
+    if parent:
+        _EnumChildWindows(parent, _EachWindow(collect), 0)
+    elif not _EnumWindows(_EachWindow(collect), 0):
+        raise SourceUnavailable("Windows did not list its windows, so none could be excluded.")
     return top_first[::-1]
 
 

@@ -3,7 +3,7 @@
 import ctypes
 import subprocess
 import sys
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 
 import numpy as np
 import psutil
@@ -60,6 +60,14 @@ def windows():
         kill(child)
 
 
+def looked(client):
+    def attempt():
+        with suppress(OrielError):
+            return client.call("look")
+
+    return rigs.eventually(attempt)
+
+
 def share_of(answer, colour):
     return (np.abs(pixels(answer).astype(int) - colour) < 24).all(axis=2).mean()
 
@@ -95,18 +103,14 @@ def test_a_client_sees_the_screen_with_its_front_window_and_pointer_and_no_exclu
     home.mkdir()
     (home / "oriel.toml").write_text("exclude.titles = ['bank']")
 
-    def look():
-        with suppress(OrielError):
-            return client.call("look")
-
     try:
         with mounted(home, "--record") as client:
-            answer = rigs.eventually(look)
+            answer = looked(client)
             assert (share_of(answer, (32, 192, 64)) > 0.005, share_of(answer, (224, 32, 48)) < 0.001) == (True, True)
             assert answer.meta["window"]["title"] == "Lawn"
             assert share_of(client.call("crop", box="window"), (32, 192, 64)) > 0.5
             assert share_of(client.call("crop", box="pointer"), (32, 192, 64)) > 0.1
-            assert client.call("replay").jpeg
+            assert client.call("replay").meta["session"] == answer.meta["session"]
     finally:
         assert main(["stop", "--home", str(home)]) == 0
     rigs.eventually(lambda: not [*(home / "newest").iterdir()])
@@ -122,10 +126,27 @@ def test_footage_that_a_running_server_has_read_can_be_forgotten(home, capsys):
         assert ("Forgotten." in capsys.readouterr().out, [*home.rglob("*.nut")]) == (True, [])
 
 
+def test_when_a_client_ends_its_server_and_the_recorder_another_clients_recording_goes_on(home):
+    """On Windows, the SDK's job object kills all that its server has started."""
+    home.mkdir()
+    (home / "oriel.toml").write_text("decks = ['demo']")
+    try:
+        with ExitStack() as first:
+            session = looked(first.enter_context(mounted(home, "--record"))).meta["session"]
+            with mounted(home, "--record") as second:
+                rigs.eventually(lambda: locks.is_held(locks.standby_lock(home)))
+                first.close()
+                ended = looked(second).meta["at"]
+                later = rigs.eventually(lambda: look if (look := looked(second)).meta["at"] > ended + 1 else None)
+                assert later.meta["session"] == session
+    finally:
+        assert main(["stop", "--home", str(home)]) == 0
+
+
 def test_doctor_proves_capture_and_names_no_window(home, windows, capsys):
     assert main(["doctor", "--home", str(home)]) == 0
     report = capsys.readouterr().out
-    assert ("read back from the disk" in report, "Lawn" in report) == (True, False)
+    assert ("read back from the disk" in report, "window:" in report, "Lawn" in report) == (True, True, False)
     with closing(ScreenLock()) as lock:
         assert not lock.check()
 
