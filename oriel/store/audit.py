@@ -158,13 +158,6 @@ def last_look_id(store: Store) -> int | None:
     return look_id
 
 
-def looks_during(store: Store, session: int, start: float, end: float, slot_us: int) -> list[tuple[int, float]]:
-    """The id and `at` of the last look in each slot of a stretch. Like `at`, the stretch is in seconds."""
-    sql = """SELECT max(id), json_extract(meta, '$.at') AS at FROM looks
-        WHERE session = ? AND at BETWEEN ? AND ? GROUP BY CAST(at * 1e6 / ? AS INTEGER)"""
-    return [(look_id, at) for look_id, at in store._audit.rows(sql, session, start, end, slot_us)]
-
-
 def recent_looks(store: Store, limit: int, before: int | None = None) -> list[Look]:
     """Newest first."""
     rows = store._audit.rows("SELECT id FROM looks WHERE id < ? ORDER BY id DESC LIMIT ?", before or 2**62, limit)
@@ -195,13 +188,6 @@ def forget_look(store: Store, look_id: int) -> None:
         sql = f"SELECT 1 FROM looks WHERE sha256 = ? AND {NOT_FORGOTTEN} ORDER BY id DESC LIMIT 1"
         if not store._audit.value(sql, look.sha256):
             remove_picture(store, look.sha256)
-
-
-def spend_over_time(store: Store, start_wall_us: int, step_us: int, steps: int) -> list[tuple[int, int, int]]:
-    """For each step that had looks: its number, how many, and their tokens."""
-    sql = """SELECT (asked_us - ?1) / ?2 AS step, count(*), sum(tokens) FROM looks
-        WHERE asked_us >= ?1 AND step < ?3 GROUP BY step"""
-    return [(step, looks, tokens) for step, looks, tokens in store._audit.rows(sql, start_wall_us, step_us, steps)]
 
 
 def total_spend(store: Store) -> tuple[int, int]:

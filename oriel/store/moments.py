@@ -14,6 +14,7 @@ Pending = Literal["unwatched", "untracked"]
 """The tables of stretches that await change detection: for everything, and for their states alone."""
 REACH_US = 120 * SECOND_US
 """How long before a window a moment may have begun and still be shown in it."""
+_SHOWN = "deck = ?1 AND began_us <= ?3 AND shown_us BETWEEN ?2 AND ?3 AND weight"
 
 
 class MomentWriter:
@@ -56,14 +57,13 @@ def moments_during(store: Store, deck: int, start_us: int, end_us: int) -> list[
 
 
 def count_moments(store: Store, deck: int, start_us: int, end_us: int) -> int:
-    sql = "SELECT count(*) FROM moments WHERE deck = ? AND began_us BETWEEN ? AND ?"
-    return int(store._index.value(sql, deck, start_us, end_us))
+    return int(store._index.value(f"SELECT count(*) FROM moments WHERE {_SHOWN}", deck, start_us, end_us))
 
 
-def moments_begun(store: Store, deck: int, start_us: int, end_us: int, slot_us: int | None = None) -> list[Moment]:
-    """In the order shown. With `slot_us`, only the weightiest of each kind in each slot of that length."""
-    sql = """SELECT *, max(weight) FROM moments WHERE deck = ? AND began_us BETWEEN ? AND ?
-        GROUP BY coalesce(began_us / ?, id), kind ORDER BY shown_us, id"""
+def moments_shown(store: Store, deck: int, start_us: int, end_us: int, slot_us: int | None = None) -> list[Moment]:
+    """In order. With `slot_us`, only the weightiest of each kind in each slot of that length."""
+    sql = f"""SELECT *, max(weight) FROM moments WHERE {_SHOWN}
+        GROUP BY coalesce(shown_us / ?4, id), kind ORDER BY shown_us, id"""
     return [moment_of(row) for row in store._index.rows(sql, deck, start_us, end_us, slot_us)]
 
 

@@ -1,9 +1,10 @@
 """The viewer's routes. The page's own files are public; all that comes from the store needs the token."""
 
-import json
-from collections.abc import Callable, Sequence
+import asyncio
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from starlette.applications import Starlette
@@ -13,16 +14,16 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route, Router
 from starlette.types import ASGIApp
 
+from oriel.base.errors import OrielError
 from oriel.ingest.opening import open_store
 from oriel.looks.answer import Answer
-from oriel.looks.audit import audited
 from oriel.looks.context import Call, user_context
 from oriel.server.access import KnownHosts, TokenRequired
 from oriel.server.audit import EXPLAINED, UNCACHED, record_routes
 from oriel.settings import Settings
-from oriel.store import flags
+from oriel.store.footage import FootageGone
 from oriel.store.store import storage_errors
-from oriel.viewer import audit, footage
+from oriel.viewer import actions, audit, footage, marks, status, text
 from oriel.viewer.query import Query
 
 STATIC = Path(__file__).with_name("static")
@@ -38,44 +39,95 @@ _PAGE_HEADERS = {
     "Cache-Control": "no-cache",
 }
 
+Handler = Callable[[Call, Query], object]
 
-def viewer_app(home: Path, settings: Settings, token: str, hosts: Sequence[str]) -> ASGIApp:
-    opened = user_context(open_store(home))
 
-    def current() -> Call:
-        nonlocal opened
-        if opened.store.index_is_lost():
-            opened = user_context(open_store(home))
-        return opened
+def viewer_app(home: Path, settings: Settings, token: str, hosts: Sequence[str], scratch: Path) -> ASGIApp:
+    """Exports are made in the folder `scratch`."""
+    api, eraser, exporter = _Api(home, settings), actions.Eraser(), actions.Exporter(scratch)
+    reading: dict[str, Handler] = {
+        "/status": status.status,
+        "/sessions": footage.sessions,
+        "/session": footage.session,
+        "/time": footage.time,
+        "/frame": footage.frame,
+        "/timeline": marks.marks,
+        "/said": text.said,
+        "/search": text.search,
+        "/unread": text.unread,
+        "/looks": audit.looks,
+        "/facets": audit.facets,
+        "/spend": audit.spend,
+        "/keep/preview": actions.keep_preview,
+        "/export/preview": exporter.preview,
+        "/export/progress": exporter.progress,
+    }
+    changing: dict[str, Handler] = {
+        "/pause": status.pause,
+        "/resume": status.resume,
+        "/read": text.read,
+        "/forget/preview": eraser.preview,  # It has a live recorder begin new segments.
+        "/forget": eraser.forget,
+        "/keep": actions.keep,
+        "/export": exporter.export,
+    }
+    routes = [
+        *(api.route(path, handler, "GET") for path, handler in reading.items()),
+        *(api.route(path, handler, "POST") for path, handler in changing.items()),
+        *record_routes(lambda look_id, detect: run_in_threadpool(api.record, look_id, detect)),
+    ]
+    files = [_file_route(path) for path in STATIC.iterdir() if path.suffix in _TYPES]
+    app = Starlette(routes=[Mount("/api", TokenRequired(Router(routes), token)), *files], exception_handlers=EXPLAINED)
+    return KnownHosts(app, hosts)
 
-    def route(path: str, read: Callable[[Call, Query], object], method: str = "GET") -> Route:
-        def endpoint(request: Request) -> Response:
-            with storage_errors(home):
-                found = read(current(), Query.of(request))
+
+class _Api:
+    """Runs handlers on the open store, in threads."""
+
+    def __init__(self, home: Path, settings: Settings) -> None:
+        self._home = home
+        self._settings = settings.model_copy(update={"history": None})  # That binds models, not the user.
+        self._opened = user_context(open_store(home))
+
+    def route(self, path: str, handler: Handler, method: str) -> Route:
+        def answer(query: Query, left: threading.Event) -> Response:
+            with self._call(left) as call:
+                found = handler(call, query)
             return found if isinstance(found, Response) else JSONResponse(found, headers=UNCACHED)
+
+        async def endpoint(request: Request) -> Response:
+            query, left = Query.of(request), threading.Event()
+            watcher = asyncio.create_task(_set_on_leaving(request, left))
+            try:
+                return await run_in_threadpool(answer, query, left)
+            finally:
+                watcher.cancel()
 
         return Route(path, endpoint, methods=[method])
 
-    def record(look_id: int, detect: bool) -> Answer:
-        with storage_errors(home):
-            answer = audited(current().store, settings, look_id, detect=detect)
-        return replace(answer, meta=audit.with_ceiling(answer.meta))
+    def record(self, look_id: int, detect: bool) -> Answer:
+        with self._call(threading.Event()) as call:
+            return audit.record(call, look_id, detect)
 
-    api = [
-        route("/status", footage.status),
-        route("/pause", _pause, "POST"),
-        route("/resume", _resume, "POST"),
-        route("/sessions", footage.sessions),
-        route("/session", footage.session),
-        route("/timeline", footage.marks),
-        route("/frame", _frame),
-        route("/looks", partial(audit.looks, settings=settings)),
-        route("/spend", audit.spend),
-        *record_routes(lambda look_id, detect: run_in_threadpool(record, look_id, detect)),
-    ]
-    files = [_file_route(path) for path in STATIC.iterdir() if path.suffix in _TYPES]
-    routes = [Mount("/api", TokenRequired(Router(api), token)), *files]
-    return KnownHosts(Starlette(routes=routes, exception_handlers=EXPLAINED), hosts)
+    @contextmanager
+    def _call(self, cancelled: threading.Event) -> Iterator[Call]:
+        try:
+            with storage_errors(self._home):
+                if self._opened.store.index_is_lost():
+                    self._opened = user_context(open_store(self._home))
+                yield replace(self._opened, settings=self._settings, cancelled=cancelled)
+        except OrielError as error:
+            # What a message tells a model to ask for next is of no use to a person.
+            fact, advice, _ = str(error).partition(". Ask ")
+            remedy = " Run `oriel check` to see what is lost." if isinstance(error, FootageGone) else ""
+            error.args = (f"{fact}.{remedy}" if advice else fact,)
+            raise
+
+
+async def _set_on_leaving(request: Request, left: threading.Event) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+    left.set()
 
 
 def _file_route(path: Path) -> Route:
@@ -83,18 +135,3 @@ def _file_route(path: Path) -> Route:
         return Response(path.read_bytes(), media_type=_TYPES[path.suffix], headers=_PAGE_HEADERS)
 
     return Route("/" if path.name == "index.html" else f"/{path.name}", endpoint)
-
-
-def _pause(call: Call, query: Query) -> object:
-    flags.set_flag(call.store.home, "paused", on=True)
-    return footage.status(call, query)
-
-
-def _resume(call: Call, query: Query) -> object:
-    flags.resume(call.store.home)
-    return footage.status(call, query)
-
-
-def _frame(call: Call, query: Query) -> Response:
-    jpeg, about = footage.frame(call, query)
-    return Response(jpeg, media_type="image/jpeg", headers={**UNCACHED, "Oriel-Frame": json.dumps(about)})

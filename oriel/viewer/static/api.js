@@ -1,20 +1,19 @@
-// Requests. The token is kept for this tab alone; a cookie would be sent to every other port of the host too.
+// Requests. The token is kept in the open tabs alone; a cookie would be sent to every other port of the host too.
 
 export class SignedOut extends Error {}
+export class Unreachable extends Error {}
 
-export const keepToken = (token) => sessionStorage.setItem("token", token);
+export const token = () => sessionStorage.getItem("token") ?? "";
+export const keepToken = (value) => sessionStorage.setItem("token", value);
 
-const search = (query) => new URLSearchParams(Object.entries(query).filter(([, value]) => value != null));
-
-/** The address of a view. */
-export const link = (path, query = {}) => `#/${path}?${search(query)}`.replace(/\?$/, "");
+export const search = (query) => new URLSearchParams(Object.entries(query).filter(([, value]) => value != null));
 
 export async function request(path, query = {}, options = {}) {
-  const headers = { Authorization: `Bearer ${encodeURIComponent(sessionStorage.getItem("token") ?? "")}` };
+  const headers = { Authorization: `Bearer ${encodeURIComponent(token())}` };
   const response = await fetch(`api/${path}?${search(query)}`, { headers, ...options }).catch((error) => {
-    throw error.name === "AbortError" ? error : new Error("The viewer is not answering. Run `oriel view` again.");
+    throw error.name === "AbortError" ? error : new Unreachable("The viewer is not answering.");
   });
-  if (response.status === 401) throw new SignedOut();
+  if (response.status === 401) throw new SignedOut("The token was refused.");
   if (!response.ok) {
     const unexplained = { error: `The viewer failed with status ${response.status}. Its log has the details.` };
     throw new Error((await response.json().catch(() => unexplained)).error);
@@ -23,6 +22,14 @@ export async function request(path, query = {}, options = {}) {
 }
 
 export const read = async (path, query, signal) => (await request(path, query, { signal })).json();
+
+export const post = async (path, query, signal) => (await request(path, query, { signal, method: "POST" })).json();
+
+/** For `catch`: the message of a refusal. A failure that is not about what was asked is thrown on. */
+export function refusal(error) {
+  if (error instanceof Unreachable || error instanceof SignedOut || error.name === "AbortError") throw error;
+  return error.message;
+}
 
 /** Runs `work` one call at a time. Of the calls made meanwhile, only the last is run. */
 export function latestOnly(work) {
@@ -43,3 +50,5 @@ export function latestOnly(work) {
     }
   };
 }
+
+export const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));

@@ -1,24 +1,51 @@
 // One look: exactly what the model was given.
 
-import { link } from "./api.js";
-import { h, percent } from "./dom.js";
+import { exportLook, forgetLook, keepLook } from "./actions.js";
+import { button, h, percent, prose } from "./dom.js";
 import { clock, number, stamp } from "./format.js";
 import { panorama } from "./panorama.js";
-import { pictureBox } from "./picture.js";
+import { link } from "./place.js";
+import { enlargeable } from "./zoom.js";
 
-export function lookDetail(look, signal) {
-  const picture = look.sha256 && pictureBox(`The picture of look ${look.look_id}`, signal);
-  picture?.load(`looks/${look.look_id}.jpg`);
-  const heading = [h("h2", {}, `Look ${look.look_id}`), h("span.badge", {}, look.action)];
-  const moment = look.session && look.at !== null && momentLink(look, look, "Go to this moment");
+const PERSON = {
+  yes: "Assumed, since it is from a camera or a stream",
+  no: "No, by your settings",
+  unknown: "Not checked",
+};
+
+export function lookDetail(look) {
+  const picture = look.has_picture && enlargeable(`The picture of look ${look.look_id}`);
+  if (picture) picture.show(`looks/${look.look_id}.jpg`, {});
+  const badges = [h("span.badge", {}, look.action), look.kept && h("span.badge.kept", {}, "kept")];
+  const heading = [h("h2", {}, `Look ${look.look_id}`), badges, h("span.quiet.grow", {}, clock(look.asked))];
   const tiles = (look.tiles ?? []).map((tile) => momentLink(look, tile, `${tile.ref} · ${stamp(tile.at)}`));
-  const text = h("pre", {}, look.text);
-  const said = look.world?.spacing ? panorama(look, text) : text;
-  return [
-    h("div.caption", {}, heading, h("span.quiet.grow", {}, clock(look.asked)), moment),
-    picture?.element,
-    h("div.about", {}, said, tiles.length > 0 && h("div.tiles", {}, tiles), cost(look), facts(look)),
+  const text = !look.forgotten && h("pre", {}, look.text);
+  const parts = [
+    loss(look) && h("p.note", {}, prose(loss(look))),
+    look.world?.spacing ? panorama(look, text) : text,
+    tiles.length > 0 && h("div.tiles", {}, tiles),
   ];
+  const caption = h("div.caption", {}, heading, !look.forgotten && actions(look));
+  return h("div", {}, caption, picture, h("div.about", {}, parts, cost(look), facts(look)));
+}
+
+function loss({ forgotten, picture_damaged, sha256, has_picture }) {
+  if (forgotten) return `This look was forgotten on ${clock(forgotten)}. Only its cost and its hash remain.`;
+  if (picture_damaged) return "Its picture is damaged. Run `oriel check`.";
+  return sha256 && !has_picture && "Its picture has rolled over. The hash remains.";
+}
+
+function actions(look) {
+  const forget = button("Forget…", () => forgetLook(look));
+  forget.classList.add("danger");
+  return h(
+    "span.actions",
+    {},
+    look.session && look.at !== null && momentLink(look, look, "Go to this moment"),
+    look.has_picture && button(look.kept ? "Stop keeping…" : "Keep…", () => keepLook(look)),
+    button("Export…", () => exportLook(look)),
+    forget,
+  );
 }
 
 function momentLink(look, { at, box }, words) {
@@ -50,8 +77,8 @@ function cost(look) {
 function facts(look) {
   const rows = [
     ["Client", look.client],
-    ["Arguments", h("code", {}, JSON.stringify(look.arguments))],
-    ["Shows a person", `${look.shows_person}: ${look.shows_person_reason}`],
+    ["Arguments", !look.forgotten && h("code", {}, JSON.stringify(look.arguments))],
+    ["Shows a person", look.has_picture && PERSON[look.shows_person]],
     ["Picture's SHA-256", look.sha256 && h("code", {}, look.sha256)],
   ];
   return h(

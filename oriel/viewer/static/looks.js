@@ -1,112 +1,157 @@
 // The audit trail: spend over time, the looks newest first, and the chosen one in full.
 
-import { latestOnly, link, read } from "./api.js";
-import { empty, fill, h, onKeys } from "./dom.js";
-import { number, timeOfDay } from "./format.js";
+import { read, refusal } from "./api.js";
+import { LOOKS, follow } from "./changes.js";
+import { button, empty, fill, h, list, pageKeys, reveal, say } from "./dom.js";
+import { filterBar } from "./filters.js";
+import { briefly, number } from "./format.js";
 import { lookDetail, meter } from "./look.js";
+import { link, remember, remembered } from "./place.js";
 import { spendChart } from "./spend.js";
-import { watchStatus } from "./status.js";
 
-const REFRESH_MS = 2000; // The chart's sums read the whole log.
+const PAGE = 40;
 
-export async function looksView(root, { id, signal }) {
-  const first = await read("looks", {}, signal);
+export async function looksView(root, visit) {
   const title = h("div.title", {}, h("h1", {}, "Looks"), h("span.quiet", {}, "What each model was given, exactly"));
-  if (!first.items.length) {
-    fill(
+  const [newest] = (await read("looks", { older: 1 }, visit.signal)).items;
+  if (!newest) {
+    const nothing = empty("No model has looked yet", "Try `oriel look`. Browsing here is not a look.");
+    list(
       root,
-      title,
-      empty("No model has looked yet", "Try ", h("code", {}, "oriel look"), ". Browsing here is not a look."),
+      [title, nothing],
+      (part) => part,
+      (part) => part.textContent,
     );
-    const waiting = new AbortController();
-    const reload = () => (waiting.abort(), looksView(root, { id, signal }));
-    return watchStatus((status) => status.last_look && reload(), AbortSignal.any([signal, waiting.signal]));
+    return visit.retry();
   }
-  const chart = spendChart(first.items[0].asked, signal);
-  const trail = new Trail(signal);
-  trail.addPage(first);
-  fill(root, title, chart.element, trail.element);
-  await Promise.all([chart.refresh(), trail.open(id ?? first.items[0].look_id)]);
-  if (id) trail.rows.querySelector("[aria-current]")?.focus();
-
-  let refreshed = performance.now();
-  watchStatus(({ last_look }) => {
-    if (last_look <= trail.newest || performance.now() - refreshed < REFRESH_MS) return;
-    refreshed = performance.now();
-    trail.addNewest();
-    chart.refresh();
-  }, signal);
+  return new Promise((shown) => {
+    const trail = new Trail(visit, shown);
+    const chart = spendChart(visit, newest.asked, (client) => trail.filters.set({ client }));
+    fill(root, title, chart, trail.filters.element, trail.element);
+  });
 }
 
+/** The list holds `newer` looks above the one that it was opened `around`, and `older` from there down. */
 class Trail {
-  newest = 0;
   chosen = null;
-  shown = new AbortController();
+  items = [];
+  rows = h("div");
   detail = h("article.card.look");
-  older = h("button.older", { type: "button", onclick: () => this.addOlder() }, "Older looks");
-  rows = h("div", { onkeydown: onKeys({ ArrowDown: () => this.move("next"), ArrowUp: () => this.move("previous") }) });
-  element = h("div.trail", {}, h("section.card.rows", { "aria-label": "Looks" }, this.rows, this.older), this.detail);
+  none = h("p.none.quiet", { hidden: "" }, "No look matches these filters.");
+  newer = button("Newer looks", () => this.extend("newer"));
+  older = button("Older looks", () => this.extend("older"));
+  scroller = h("section.card.rows", { "aria-label": "Looks" }, this.newer, this.none, this.rows, this.older);
+  element = h("div.trail", {}, this.scroller, this.detail);
 
-  constructor(signal) {
-    this.signal = signal;
+  constructor(visit, shown) {
+    const { extent, listScroll } = remembered();
+    Object.assign(this, { signal: visit.signal, chosen: visit.id, extent: extent ?? this.around(visit.id) });
+    this.settle = () => (listScroll === undefined ? this.revealChosen() : (this.scroller.scrollTop = listScroll));
+    this.filters = filterBar(visit, { change: () => this.jump(null), jump: (id) => this.jump(id) });
+    this.readList = follow(visit, LOOKS, () => this.showList());
+    this.readLook = follow(visit, LOOKS, async () => (await this.showLook()) && shown());
+    for (const more of [this.newer, this.older]) Object.assign(more, { className: "older", hidden: true });
+    this.scroller.addEventListener("scroll", () => remember({ listScroll: this.scroller.scrollTop }));
+    pageKeys({ ArrowDown: () => this.move(1), ArrowUp: () => this.move(-1) }, visit.signal);
   }
 
-  addPage({ items, more }) {
-    this.rows.append(...items.map((look) => this.row(look)));
-    this.older.hidden = !more;
-    this.markChosen();
+  around(look) {
+    return { look, newer: PAGE, older: PAGE };
   }
 
-  addOlder = latestOnly(async () => {
-    this.addPage(await read("looks", { before: this.rows.lastChild.dataset.id }, this.signal));
-  });
+  jump(id) {
+    [this.chosen, this.extent] = [id, this.around(id)];
+    this.settle = () => this.revealChosen();
+    this.readList();
+    this.readLook();
+  }
 
-  addNewest = latestOnly(async () => {
-    const page = await read("looks", {}, this.signal);
-    const added = page.items.filter((look) => look.look_id > this.newest);
-    if (added.length < page.items.length) return this.rows.prepend(...added.map((look) => this.row(look)));
-    fill(this.rows); // More than a page has come, so the rows below would follow a hole.
-    this.addPage(page);
-  });
+  extend(side) {
+    this.extent[side] += Math.max(PAGE, this.extent[side]);
+    this.readList();
+  }
 
-  row(look) {
-    this.newest = Math.max(this.newest, look.look_id);
-    const onclick = (event) => {
-      event.preventDefault();
-      this.open(look.look_id);
-    };
-    const name = [h("strong", {}, look.look_id), h("span", {}, look.action), h("span.quiet.grow", {}, look.client)];
-    const spent = [meter(look), h("span.tokens", {}, number(look.cost.total_tokens))];
-    return h(
-      "a.row",
-      { href: link(`looks/${look.look_id}`), "data-id": look.look_id, tabindex: -1, onclick },
-      h("span.line", {}, name, h("time.quiet", {}, timeOfDay(look.asked))),
-      h("span.line", {}, spent),
+  async showList() {
+    const extent = this.extent;
+    const page = await read("looks", { ...this.filters.query(), ...extent }, this.signal);
+    if (extent !== this.extent) return;
+    extent.look = page.around;
+    // While the newest look is listed, there is always room for those that come next.
+    if (!page.has_newer) extent.newer = page.items.filter((look) => look.look_id > page.around).length + PAGE;
+    this.items = page.items;
+    list(
+      this.rows,
+      page.items,
+      (look) => this.row(look),
+      (look) => look.look_id,
     );
+    [this.newer.hidden, this.older.hidden, this.none.hidden] = [
+      !page.has_newer,
+      !page.has_older,
+      page.items.length > 0,
+    ];
+    if (this.chosen) this.mark();
+    else this.open(page.items[0]?.look_id ?? null);
+    this.settle?.();
+    this.settle = null;
   }
 
-  move(direction) {
-    const row = document.activeElement[`${direction}ElementSibling`];
-    row?.focus();
-    if (row) this.open(Number(row.dataset.id));
+  async showLook() {
+    const id = this.chosen;
+    const asking = id && read(`looks/${id}`, {}, this.signal).catch((error) => ({ fault: refusal(error) }));
+    const look = await asking;
+    const build = () => (look.fault ? empty("This cannot be shown", look.fault) : lookDetail(look));
+    if (id === this.chosen) list(this.detail, look ? [look] : [], build);
+    return look;
   }
 
-  open = latestOnly(async (id) => {
-    const look = await read(`looks/${id}`, {}, this.signal);
-    this.shown.abort();
-    this.shown = new AbortController();
-    fill(this.detail, lookDetail(look, AbortSignal.any([this.signal, this.shown.signal])));
+  row({ look_id: id, action, client, asked, ...priced }) {
+    const onclick = (event) => {
+      if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+      event.preventDefault();
+      this.open(id);
+      this.detail.firstChild?.firstChild.scrollIntoView({ block: "nearest" });
+    };
+    const state = h("span.badge");
+    const name = [h("strong", {}, id), h("span", {}, action), h("span.quiet.grow", { title: client }, client), state];
+    const spent = [meter(priced), h("span.tokens", {}, number(priced.cost.total_tokens))];
+    const lines = [h("span.line", {}, name), h("span.line", {}, h("time.quiet", {}, briefly(asked)), spent)];
+    const element = h("a.row", { href: link(`looks/${id}`), onclick }, lines);
+    element.update = ({ forgotten, kept }) => {
+      say(state, forgotten ? "forgotten" : kept ? "kept" : "");
+      state.className = `badge ${state.textContent}`;
+    };
+    return element;
+  }
+
+  move(step) {
+    const index = this.items.findIndex((look) => look.look_id === this.chosen) + step;
+    const [more, side] = step > 0 ? [this.older, "older"] : [this.newer, "newer"];
+    if (!this.items[index + step] && !more.hidden) this.extend(side);
+    if (!this.items[index]) return;
+    this.open(this.items[index].look_id);
+    this.revealChosen();
+    this.rows.children[index].focus({ preventScroll: true });
+  }
+
+  open(id) {
     this.chosen = id;
-    this.markChosen();
-    history.replaceState(null, "", link(`looks/${id}`));
-  });
+    this.mark();
+    this.readLook();
+  }
 
-  /** The list is one stop for Tab, and the arrow keys move within it. */
-  markChosen() {
-    const chosen = [...this.rows.children].find((row) => Number(row.dataset.id) === this.chosen);
+  /** In the list and in the address. The list is one stop for Tab, and the arrow keys move within it. */
+  mark() {
+    const chosen = [...this.rows.children].find((row) => row.key === this.chosen);
     for (const row of this.rows.children) {
       row.ariaCurrent = row === chosen ? "true" : null;
       row.tabIndex = row === (chosen ?? this.rows.firstChild) ? 0 : -1;
     }
+    remember({ extent: this.extent }, link(this.chosen ? `looks/${this.chosen}` : "looks", this.filters.values()));
+  }
+
+  revealChosen() {
+    const row = this.rows.querySelector("[aria-current]");
+    if (row) reveal(row);
   }
 }

@@ -1,45 +1,50 @@
-import { link } from "./api.js";
-import { fill, h, say } from "./dom.js";
-import { count, number, stamp } from "./format.js";
+// The timeline's marks as a list, which follows the playhead.
 
-export const isMoment = (moment, at, box) => moment.at === at && String(moment.box) === String(box);
+import { h, list, reveal, say } from "./dom.js";
+import { KINDS, count, stamp } from "./format.js";
+import { tile } from "./picture.js";
+import { link } from "./place.js";
 
-/** The timeline's marks as a list. `choose` is called with a moment. */
-export function momentList(choose) {
-  const [list, about] = [h("div.rows"), h("span.quiet")];
-  const rows = new Map(); // Kept between draws, so that a live session does not take the focus from one.
+export const keyOf = ({ kind, at, box, look, text }) => `${kind} ${at} ${box ?? look ?? text}`;
 
-  function momentRow(moment) {
-    const [x0, y0, x1, y1] = moment.box;
-    const parts = [h("time", {}, stamp(moment.at)), h("span.grow", {}, moment.kind)];
-    const row = h("button.row", { type: "button", tabindex: -1, onclick: () => choose(moment) });
-    return fill(row, h("i", { class: `dot ${moment.kind}` }), parts, h("span.quiet", {}, `${x1 - x0}×${y1 - y0}`));
-  }
+/** `subject` is the session and the deck. `choose` is called with a mark. */
+export function momentList(subject, choose, footer) {
+  const [rows, about] = [h("div.rows"), h("span.quiet")];
+  const none = h("p.none.quiet", { hidden: "" }, "Nothing was noticed in this stretch.");
+  let marks = [];
 
-  function lookRow({ id, at }) {
-    const parts = [h("i.dot.looks"), h("time", {}, stamp(at)), h("span.grow", {}, `look ${id}`)];
-    return h("a.row", { href: link(`looks/${id}`) }, parts, h("span.quiet", {}, "→"));
+  function row(mark) {
+    const text = h("span.words");
+    const name = mark.look ? `Look ${mark.look} →` : KINDS[mark.kind];
+    const heading = h(
+      "span.line",
+      {},
+      h(`i.dot.kind-${mark.kind}`),
+      h("span.grow", {}, name),
+      h("time", {}, stamp(mark.at)),
+    );
+    const parts = [mark.box && tile({ ...subject, ...mark }), h("span.about", {}, heading, text)];
+    if (mark.look) return h("a.row", { href: link(`looks/${mark.look}`) }, parts);
+    const element = h("button.row", { type: "button", tabindex: -1, onclick: () => choose(mark) }, parts);
+    return Object.assign(element, { update: (latest) => say(text, latest.text.join(" · ")) });
   }
 
   return {
-    element: h("aside.card.moments", {}, h("div.caption", {}, h("h2.grow", {}, "Moments"), about), list),
-    draw({ moments, looks, total }) {
-      const items = [...moments, ...looks].sort((one, other) => one.at - other.at);
-      const keys = items.map((item) => JSON.stringify(item));
-      for (const [key, { row }] of rows) if (!keys.includes(key) && rows.delete(key)) row.remove();
-      items.forEach((item, index) => {
-        if (rows.has(keys[index])) return;
-        rows.set(keys[index], { item, row: item.kind ? momentRow(item) : lookRow(item) });
-        list.insertBefore(rows.get(keys[index]).row, list.children[index] ?? null);
-      });
-      const thinned = `${number(moments.length)} of ${number(total)}; zoom for more`;
-      say(about, moments.length < total ? thinned : count(total, "moment"));
+    element: h("aside.card.moments", {}, h("div.caption", {}, h("h2.grow", {}, "Moments"), about), none, rows, footer),
+    draw(found) {
+      marks = found.marks;
+      list(rows, marks, row, keyOf);
+      const total = marks.filter((mark) => !mark.look).length;
+      say(about, found.thinned ? `${total} of many; zoom in for more` : count(total, "moment"));
+      none.hidden = marks.length > 0;
     },
-    point(at, box) {
-      for (const { item, row } of rows.values()) {
-        const here = Boolean(item.kind) && isMoment(item, at, box);
-        if (here && !row.ariaCurrent) list.scrollTop = row.offsetTop - list.clientHeight / 2;
-        row.ariaCurrent = here ? "true" : null;
+    /** Marks the row with the key `chosen`, or else the last that has come by this time. */
+    point(at, chosen) {
+      const passed = marks.findLast((mark) => !mark.look && mark.at <= at);
+      const key = marks.some((mark) => keyOf(mark) === chosen) ? chosen : passed && keyOf(passed);
+      for (const element of rows.children) {
+        if (element.key === key && !element.ariaCurrent) reveal(element);
+        element.ariaCurrent = element.key === key ? "true" : null;
       }
     },
   };

@@ -1,6 +1,6 @@
 // A look at a world deck, drawn from the very text that the model was given: one cell per ray.
 
-import { choices, h, onKeys, say } from "./dom.js";
+import { choices, h, onKeys, percent, say } from "./dom.js";
 
 const [COLUMNS, ROWS, REACH, DIMMING] = [48, 37, 32, 0.7];
 const HINT = "Point at a cell for its token";
@@ -24,11 +24,25 @@ export function panorama({ text: said, world }, text) {
   const move = (down, right) => () => choose(y + down, x + right);
   const keys = { ArrowUp: move(-1, 0), ArrowDown: move(1, 0), ArrowLeft: move(0, -1), ArrowRight: move(0, 1) };
   grid.addEventListener("keydown", onKeys(keys));
-  cells.forEach((row, y) => row.forEach((cell, x) => cell.addEventListener("pointerenter", () => choose(y, x))));
+  cells.forEach((row, y) => row.forEach((cell, x) => cell.addEventListener("pointermove", () => choose(y, x))));
   grid.append(...cells.flat());
 
   const bearings = columnsOf(world).map((column) => h("span", {}, "NESW"[column / (COLUMNS / 4)]));
-  const drawing = h("div.drawing", {}, h("div.bearings", {}, bearings), grid, legend(world.legend));
+  const rare = String(world.spacing) === "1,1" ? [] : rareOf(said, world, rows);
+  const pins = rare
+    .toReversed()
+    .map(({ style, words }) => h("i.pin", { style, onpointermove: () => say(readout, words) }));
+  const listed = rare.map(({ style: { background }, words }) =>
+    h("li", {}, h("i.pin", { style: { background } }), words),
+  );
+  const drawing = h(
+    "div.drawing",
+    {},
+    h("div.bearings", {}, bearings),
+    h("div.pinned", {}, grid, pins),
+    legend(world.legend),
+    rare.length > 0 && h("ul.rare", { "aria-label": "Rare blocks" }, listed),
+  );
   function show(name) {
     [drawing.hidden, readout.hidden, text.hidden] = [name === "Text", name === "Text", name !== "Text"];
   }
@@ -50,9 +64,28 @@ function cellsOf(text, world) {
     return columnsOf(world).map((column) => {
       words = printed.get(column)?.[1] ?? words;
       const id = row + String(row % (ROWS - 1) ? column : 0).padStart(2, "0");
-      const layers = words.split("/").map((layer) => /^([a-z?]+)(\d*)/.exec(layer));
-      return { token: words + id, layers: layers.map(([, code, metres]) => ({ code, metres })) };
+      return { token: words + id, row: Number(row), layers: layersOf(words) };
     });
+  });
+}
+
+function layersOf(words) {
+  const layers = words.split("/").map((layer) => /^([a-z?]+)(\d*)/.exec(layer));
+  return layers.map(([, code, metres]) => ({ code, metres }));
+}
+
+/** The blocks that are listed apart, which a coarse grid may pass by, each placed among the printed rays. */
+function rareOf(text, { sector: [left], spacing: [columnStep, rowStep], legend }, rows) {
+  const line = text.split("\n").find((one) => one.startsWith("rare: ")) ?? "";
+  const among = (steps, cells) => percent(Math.max(0, Math.min((steps + 0.5) / cells, 1)));
+  return [...line.matchAll(/ (\S*[a-z])(\d+)(\d\d) at ([-\d,]+)/g)].map(([, words, row, column, position]) => {
+    const layers = layersOf(words);
+    const style = {
+      left: among(((((column - left) % COLUMNS) + COLUMNS) % COLUMNS) / columnStep, rows[0].length),
+      top: among((row - rows[0][0].row) / rowStep, rows.length),
+      background: legend[layers[0].code].colour,
+    };
+    return { style, words: `${described({ token: words + row + column, layers }, legend)}, block ${position}` };
   });
 }
 

@@ -1,47 +1,72 @@
-import { latestOnly, read } from "./api.js";
-import { choices, fill, h, percent } from "./dom.js";
+import { read } from "./api.js";
+import { LOOKS, follow } from "./changes.js";
+import { choices, fill, h, list, percent, say } from "./dom.js";
 import { compact, count, number } from "./format.js";
+import { remember, remembered } from "./place.js";
 
 const TIME = { hour: "numeric", minute: "2-digit" };
 const DAY = { month: "short", day: "numeric" };
 const PERIODS = {
-  Hour: { bars: 60, step: 60, label: TIME },
-  Day: { bars: 48, step: 1800, label: TIME },
-  Week: { bars: 56, step: 3 * 3600, label: { weekday: "short", hour: "numeric" } },
-  Month: { bars: 30, step: 86400, label: DAY },
+  Hour: { words: "in the last hour", bars: 60, step: 60, label: TIME },
+  Today: { words: "today", step: 1800, label: TIME },
+  Week: { words: "in the last week", bars: 56, step: 3 * 3600, label: { weekday: "short", hour: "numeric" } },
+  Month: { words: "in the last month", bars: 30, step: 86400, label: DAY },
 };
-const AXIS_LABELS = 5;
+const AXIS_LABELS = 4;
 
-/** Tokens over time. It opens on the shortest period that holds the time `newest`. */
-export function spendChart(newest, signal) {
-  const age = (Date.now() - new Date(newest)) / 1000;
+/** Tokens over time and by client. It opens on the shortest period that holds the time `newest`. */
+export function spendChart(visit, newest, chooseClient) {
   const names = Object.keys(PERIODS);
-  let chosen = names.find((name) => age < (PERIODS[name].bars - 1) * PERIODS[name].step) ?? names.at(-1);
-  const [totals, plot] = [h("div.totals"), h("div.plot", { role: "img" })];
+  const holding = names.find((name) => spanOf(PERIODS[name]).start <= new Date(newest) / 1000);
+  let chosen = remembered().period ?? holding ?? names.at(-1);
+  const [total, summary, ever] = [h("strong"), h("span"), h("span.quiet")];
+  const [plot, clients] = [h("div.plot", { role: "img" }), h("div.rows", { role: "group", "aria-label": "By client" })];
 
-  const refresh = latestOnly(async () => {
-    const period = PERIODS[chosen];
-    const start = firstBarStart(period);
-    const spend = await read("spend", { start, step: period.step }, signal);
-    const bars = Array.from({ length: period.bars }, (_, index) => ({
-      when: new Date((start + index * period.step) * 1000).toLocaleString([], period.label),
-      ...(spend.bars.find(({ bar }) => bar === index) ?? { looks: 0, tokens: 0 }),
+  // Time passing moves the period as well as looks do.
+  const topic = (status) => `${LOOKS(status)} ${spanOf(PERIODS[chosen]).start}`;
+  const refresh = follow(visit, topic, async () => {
+    const { words, step, label } = PERIODS[chosen];
+    const { start, end } = spanOf(PERIODS[chosen]);
+    const spend = await read("spend", { start, end, step }, visit.signal);
+    const bars = Array.from({ length: Math.ceil((end - start) / step) }, (_, index) => ({
+      when: new Date((start + index * step) * 1000).toLocaleString([], label),
+      ...(spend.bars[index] ?? { looks: 0, tokens: 0 }),
     }));
-    const sum = (field) => bars.reduce((total, bar) => total + bar[field], 0);
-    const summary = `tokens at most, for ${count(sum("looks"), "look")} in the last ${chosen.toLowerCase()}`;
-    const ever = `${number(spend.tokens)} for ${count(spend.looks, "look")} in all`;
-    fill(totals, h("strong", {}, number(sum("tokens"))), h("span", {}, summary), h("span.quiet", {}, ever));
-    fill(plot, drawn(bars)).ariaLabel = `Spend over time: ${number(sum("tokens"))} ${summary}`;
+    const sum = (field) => bars.reduce((all, bar) => all + bar[field], 0);
+    say(total, number(sum("tokens")));
+    say(summary, `tokens at most, for ${count(sum("looks"), "look")} ${words}`);
+    say(ever, `${number(spend.tokens)} for ${count(spend.looks, "look")} in all`);
+    fill(plot, drawn(bars)).ariaLabel = `Spend over time: ${total.textContent} ${summary.textContent}`;
+    list(
+      clients,
+      spend.clients,
+      (spent) => clientRow(spent, chooseClient),
+      ({ client }) => client,
+    );
   });
 
-  const periods = choices("Period", names, chosen, (name) => refresh((chosen = name)));
-  return { element: h("section.card.spend", {}, h("div.summary", {}, totals, periods), plot), refresh };
+  const periods = choices("Period", names, chosen, (period) => {
+    remember({ period: (chosen = period) });
+    refresh();
+  });
+  const totals = h("div.totals", {}, total, summary, ever);
+  const byClient = h("div.clients", {}, h("h2", {}, "By client"), clients);
+  return h("section.card.spend", {}, h("div.summary", {}, totals, periods), plot, byClient);
 }
 
-/** Bars begin on round local times, and the last one holds now. */
-function firstBarStart({ bars, step }) {
+function clientRow({ client }, choose) {
+  const [looks, tokens] = [h("span.quiet"), h("span.tokens")];
+  const about = { type: "button", title: `List the looks of ${client}`, onclick: () => choose(client) };
+  const update = (spent) => (say(looks, count(spent.looks, "look")), say(tokens, number(spent.tokens)));
+  return Object.assign(h("button.row", about, h("span.grow", {}, client), looks, tokens), { update });
+}
+
+/** In Unix time. Bars begin on round local times and the last holds now; a period with no number of them is today. */
+function spanOf({ bars, step }) {
+  if (!bars) return { start: new Date().setHours(0, 0, 0, 0) / 1000, end: new Date().setHours(24, 0, 0, 0) / 1000 };
   const zone = -new Date().getTimezoneOffset() * 60;
-  return (Math.floor((Date.now() / 1000 + zone) / step) - bars + 1) * step - zone;
+  const end = (Math.floor((Date.now() / 1000 + zone) / step) + 1) * step - zone;
+  return { start: end - bars * step, end };
 }
 
 function drawn(bars) {

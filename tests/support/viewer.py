@@ -1,0 +1,79 @@
+"""`oriel view` as a user meets it: a real process, and its page in Chromium."""
+
+import re
+from contextlib import closing, contextmanager
+
+import numpy as np
+from playwright.sync_api import expect
+
+from oriel.store.events import Event, log_events
+from oriel.store.sessions import find_session
+from oriel.store.store import Store
+from tests.support.helpers import number_in
+from tests.support.http import site
+from tests.support.rigs import PATIENCE_S, eventually
+
+MARKUP = "<img src=x onerror=alert(1)><b>\"'&amp;#?"
+PIXELS = """(image) => {
+    if (!image.naturalWidth) return Array(64).fill(0);
+    const canvas = new OffscreenCanvas(image.naturalWidth, 1).getContext("2d");
+    canvas.drawImage(image, 0, 0);
+    return [...canvas.getImageData(0, 0, image.naturalWidth, 1).data].map((value, at) => at % 4 == 1 ? value : 0);
+}"""
+NO_READING = "read_seconds = 0\n"
+"""For `oriel.toml`. The page would have text read, which loads a model."""
+expect.set_options(timeout=PATIENCE_S * 1000)
+
+
+def viewing(home):
+    return site(home, "-m", "oriel", "view")
+
+
+@contextmanager
+def strict_page(browser):
+    """No script may fail, no native dialog open, and nothing be fetched from elsewhere."""
+    faults = []
+    with closing(browser.new_context()) as context:
+        context.on("weberror", lambda failure: faults.append(failure.error))
+        context.on("dialog", lambda dialog: faults.append(dialog.dismiss()))
+        context.on("console", lambda line: re.search("Security Policy|Trusted", line.text) and faults.append(line.text))
+        context.on("request", lambda request: "//127.0.0.1:" in request.url or faults.append(request.url))
+        yield context.new_page()
+    assert faults == []
+
+
+def address(viewer, place):
+    return f"http://127.0.0.1:{viewer.port}/#/{place}"
+
+
+def visit(page, viewer, place):
+    if not page.url.startswith(address(viewer, "")):
+        page.goto(viewer.url)
+    page.goto(address(viewer, place))
+
+
+def press(page, name):
+    """The button of that name, in the dialog if one is open."""
+    within = page.locator("dialog") if page.locator("dialog").count() else page
+    within.get_by_role("button", name=name, exact=True).click()
+
+
+def number_on(row):
+    return number_in(np.reshape(row, (1, -1, 4)))
+
+
+def shows(page, number, selector=".picture img"):
+    image = page.locator(selector).first
+    expect(image).to_be_visible()
+    eventually(lambda: number_on(image.evaluate(PIXELS)) == number)
+
+
+def is_at(page, seconds):
+    expect(page.get_by_role("slider")).to_have_attribute("aria-valuenow", str(seconds))
+
+
+def log(home, session, kind, at, text, box=None):
+    """As if it had been read or heard on the session's first deck."""
+    with Store(home) as store:
+        deck, at_us = find_session(store, session, []).decks[0], round(at * 1e6)
+        log_events(store, [Event(deck.id, kind, at_us, at_us, text, box=box)])
