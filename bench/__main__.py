@@ -7,7 +7,7 @@ from importlib import import_module
 
 # `soak` takes an hour, and runs only when it is named.
 BENCHMARKS = (
-    "live motion scale spans wide imports long_files planted stories "
+    "recorder live motion scale spans wide imports long_files planted stories "
     "messages glitches reading credentials world people turns until accuracy faults"
 )
 

@@ -14,9 +14,9 @@ from pathlib import Path
 from tests.support.rigs import eventually, need, running
 
 WINDOWS = {
-    "pager": ("170x54+200+60", "#fdf6e3", "#30343a"),
-    "editor": ("112x58+10+20", "#1e2230", "#d8dee9"),
-    "terminal": ("108x44+1030+200", "#101014", "#c0c0c0"),
+    "pager": ("170x54", (200, 60), "#fdf6e3", "#30343a"),
+    "editor": ("112x58", (10, 20), "#1e2230", "#d8dee9"),
+    "terminal": ("108x44", (1030, 200), "#101014", "#c0c0c0"),
 }
 SOURCE = [line[:100] for line in inspect.getsource(argparse).splitlines()]
 
@@ -34,9 +34,15 @@ class Desk:
         for name, rows in (("pager", 54), ("editor", 35), ("terminal", 30)):
             self._print(name, rows)
 
-    @contextmanager
     def working(self):
-        worker = threading.Thread(target=self._work)
+        return self._doing(self._work)
+
+    def typing(self):
+        return self._doing(self._keep_typing)
+
+    @contextmanager
+    def _doing(self, work):
+        worker = threading.Thread(target=work)
         self._done.clear()
         worker.start()
         try:
@@ -50,6 +56,10 @@ class Desk:
             step()
             if self._done.wait(self._rng.uniform(0.5, 2.5)):
                 return
+
+    def _keep_typing(self):
+        while not self._done.is_set():
+            self._type()
 
     def _type(self):
         for letter in next(line for line in self._lines if len(line.strip()) > 25).strip()[:40] + "\n":
@@ -81,14 +91,27 @@ class Desk:
 
 
 @contextmanager
-def desk(display, seed=1):
+def desk(display, seed=1, scale=1):
     """Three terminals with text in them, which stay still until `working` is entered."""
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         subprocess.run([need("xsetroot"), "-display", display, "-solid", "#3a5a80"], check=True)
         terminals = {}
-        for name, (geometry, background, ink) in WINDOWS.items():
-            named = Path(folder, name)
-            looks = ("-T", name, "-geometry", geometry, "-bg", background, "-fg", ink, "-fa", "Monospace", "-fs", 10)
+        for name, (cells, (x, y), background, ink) in WINDOWS.items():
+            named, geometry, points = Path(folder, name), f"{cells}+{scale * x}+{scale * y}", 10 * scale
+            looks = (
+                "-T",
+                name,
+                "-geometry",
+                geometry,
+                "-bg",
+                background,
+                "-fg",
+                ink,
+                "-fa",
+                "Monospace",
+                "-fs",
+                points,
+            )
             stack.enter_context(running("xterm", *looks, "-e", f"tty > {named}; sleep inf", env={"DISPLAY": display}))
             device = eventually(lambda named=named: named.exists() and named.read_text().strip())
             terminals[name] = stack.enter_context(Path(device).open("wb", buffering=0))

@@ -1,4 +1,4 @@
-"""A 1080p X screen, still and then under desk work: the recorder beside ffmpeg, and each tool beside its peer."""
+"""A 1080p X screen under desk work: the recorder beside ffmpeg, and each tool beside its peer."""
 
 import logging
 import random
@@ -16,7 +16,7 @@ from oriel.picture.planes import Picture
 from tests.support.helpers import mounted, recording
 from tests.support.rigs import xvfb
 
-STILL_SECONDS, WORK_SECONDS, ROUNDS = 20, 60, 60
+WORK_SECONDS, ROUNDS = 120, 20
 
 
 def run():
@@ -24,8 +24,6 @@ def run():
     measure.heading()
     with tempfile.TemporaryDirectory() as name, xvfb() as display, desk(display) as work:
         folder, env = Path(name), {"DISPLAY": display}
-        with recording(folder / "still", env=env) as oriel:
-            _still(oriel, display, folder)
         home, video = folder / "work", folder / "work.mp4"
         with work.working(), recording(home, env=env) as oriel:
             _working(oriel, display, home, video)
@@ -34,18 +32,11 @@ def run():
         _start_up(home)
 
 
-def _still(oriel, display, folder):
-    with peers.ffmpeg_recording(display, "ultrafast", 10, folder / "still.mp4") as ffmpeg:
-        time.sleep(2)
-        cpu = measure.cpu_percents([oriel.pid, ffmpeg.pid], STILL_SECONDS)
-    measure.share("recorder CPU, still screen", *cpu, "% of a core", 1 / 8)
-
-
 def _working(oriel, display, home, video):
     with peers.ffmpeg_recording(display, "veryfast", 10, video) as ffmpeg:
         cpu = measure.cpu_percents([oriel.pid, ffmpeg.pid], WORK_SECONDS)
         footage = sum(path.stat().st_size for path in home.rglob("*.nut"))
-    measure.share("recorder CPU, desk work", *cpu, "% of a core", 1 / 3)
+    measure.share("recorder CPU, desk work", *cpu, "% of a core", 0.25)
     hourly = (size * 3600 / WORK_SECONDS / 1e6 for size in (footage, video.stat().st_size))
     measure.share("footage, desk work", *hourly, "MB/h", 1)
 
@@ -71,7 +62,8 @@ def _tools(home, video, display):
             "frame": lambda: oriel.result("frame", at=past()),
             "crop": lambda: oriel.result("crop", at=past(), box="top-left"),
             "one frame": lambda: view(at := past(), at, max_edge=1280),
-            "replay": lambda: oriel.result("replay", at=past(20)),
+            "replay, last 120 s": lambda: oriel.result("replay", seconds=120),
+            "replay, another 20 s": lambda: oriel.result("replay", at=past(20)),
             "nine frames": lambda: view(at := past(20) - 20, at + 20, interval=2.5, max_edge=512),
             "empty MCP round trip": lambda: empty.result("nothing"),
         }
@@ -82,10 +74,11 @@ def _tools(home, video, display):
                 with times.of(name):
                     result = call()
                 assert not (result and result.is_error), result.content
-        times.faster("look", "screenshot", 10)
-        times.faster("frame", "one frame", 10)
-        times.faster("crop", "one frame", 10)
-        times.faster("replay", "nine frames", 20)
+        times.faster("look", "screenshot", 15)
+        times.faster("frame", "one frame", 15)
+        times.faster("crop", "one frame", 15)
+        times.faster("replay, last 120 s", "nine frames", 20)
+        times.faster("replay, another 20 s", "nine frames", 5)
         _floor(display, times)
         measure.memory_row("server memory", measure.server_pid(home))
 
@@ -106,10 +99,10 @@ def _floor(display, times):
 
 def _start_up(home):
     times = measure.Timings()
-    for _ in range(7):
+    for _ in range(5):
         for name, server in (("start to tools/list", lambda: mounted(home)), ("empty", peers.empty_server)):
             started = time.perf_counter()
             with server() as mount:
                 mount.list_tools()
                 times[name].append((time.perf_counter() - started) * 1000)
-    times.within("start to tools/list", "empty", 1.25)
+    times.within("start to tools/list", "empty", 1)

@@ -44,6 +44,7 @@ CUT_SHARE = 0.33  # A change of this much, after patches, is another window or p
 # Text takes fewer bytes as a patch than as video, and a photograph takes many times more. So each patch has an
 # allowance, and may also spend what those before it have saved, up to a limit for each pixel of the picture.
 PATCH_BYTES, PIXEL_BYTES, SAVED_BYTES = 1000, 0.15, 0.03
+KEYFRAME_RATE = 2  # Nor is a pixel allowed more than this many times its bytes in a keyframe: dithering would be.
 RETRY_US = SECOND_US  # After a patch has proved too dear, none nearly so large is tried for this long.
 
 
@@ -84,12 +85,13 @@ class _PatchBudget:
         self._saved = SAVED_BYTES * size.area
         self._refused_area = self._retry_us = 0
 
-    def packed(self, patch: Patch, picture: Picture, at_us: int) -> bytes | None:
+    def packed(self, patch: Patch, picture: Picture, at_us: int, keyframe_bytes: int) -> bytes | None:
         area = area_of(patch.boxes)
         if area > PATCH_SHARE * self._area or (at_us < self._retry_us and 2 * area > self._refused_area):
             return None
         packed = patch.packed(picture)
-        left = self._saved + PATCH_BYTES + PIXEL_BYTES * area - len(packed)
+        pixel_bytes = min(PIXEL_BYTES, KEYFRAME_RATE * keyframe_bytes / self._area)
+        left = self._saved + PATCH_BYTES + pixel_bytes * area - len(packed)
         if left < 0:
             self._refused_area, self._retry_us = area, at_us + RETRY_US
             return None
@@ -139,7 +141,7 @@ class Encoder:
         keyframe = keyframe or run.is_over(at_us)
         if damage and not (keyframe or payload) and picture.size.area > SMALL_PICTURE:
             patch = patch_between(before, picture, damage)
-            if packed := self._budget.packed(patch, picture, at_us):
+            if packed := self._budget.packed(patch, picture, at_us, run.keyframe_bytes):
                 return self._patched(patch, packed)
             is_large = area_of(damage) >= CUT_SHARE * picture.size.area
             keyframe = is_large and run.patch_effort > 0 and run.frames >= SHORTEST_RUN // 4
