@@ -9,6 +9,7 @@ from oriel.base.errors import OrielError
 from oriel.base.text import quoted
 
 MAX_SIDE = 8192
+MAX_STILL_AREA, MAX_STILL_SIDE = 100_000_000, 1_000_000  # FFmpeg cannot hold a sliver that is much longer.
 
 
 class Point(NamedTuple):
@@ -43,9 +44,13 @@ class Size(NamedTuple):
         """The largest size of this shape inside `room`, never enlarged."""
         return self.scaled(min(1, room.width / self.width, room.height / self.height))
 
-    def checked(self) -> "Size":
+    def checked(self, *, still: bool = False) -> "Size":
         """This size, unless it is past what Oriel takes in."""
-        if not 0 < min(self) <= max(self) <= MAX_SIDE:
+        if still:
+            if not 0 < self.area <= MAX_STILL_AREA or max(self) > MAX_STILL_SIDE:
+                limits = f"{MAX_STILL_AREA // 10**6} megapixels, and {MAX_STILL_SIDE:,} px a side"
+                raise OrielError(f"The picture is {self}; a still may have {limits}. Scale it down.")
+        elif not 0 < min(self) <= max(self) <= MAX_SIDE:
             raise OrielError(f"The picture is {self}; each side must be 1 to {MAX_SIDE} px. Use another size.")
         return self
 

@@ -1,4 +1,4 @@
-"""Tone mapping: PQ and HLG frames as an ordinary screen should show them. The constants are ITU-R BT.2100's."""
+"""HDR and wide-gamut pictures as an ordinary screen should show them. The constants are ITU-R BT.2100's."""
 
 from functools import cache
 from typing import Any, cast
@@ -17,6 +17,26 @@ KNEE = 0.5  # Light up to this share of white is kept as it is. All above is eas
 GAMMA = 2.4
 _TOP = 1023
 _TO_BT709 = np.array([[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]])
+_PRIMARIES = {
+    BT2020: _TO_BT709,
+    12: np.array([[1.2249, -0.2249, 0], [-0.0421, 1.0421, 0], [-0.0196, -0.0786, 1.0982]]),  # Display P3.
+}
+
+
+def is_unlike_srgb(primaries: int, transfer: int) -> bool:
+    return primaries in _PRIMARIES or transfer in HDR_TRANSFERS
+
+
+def to_srgb(rgb: Pixels, primaries: int, transfer: int) -> Pixels:
+    """For a still that names its colours by code, and not by a profile."""
+    if transfer in HDR_TRANSFERS:
+        lights, signals = _light(transfer)[np.arange(256) * _TOP // 255], _encoded()
+    else:
+        signal = np.linspace(0, 1, 256)
+        exact = np.where(signal <= 0.04045, signal / 12.92, ((signal + 0.055) / 1.055) ** 2.4) * 65535
+        lights = np.rint(exact).astype(np.uint16)
+        signals = np.rint(np.interp(np.arange(65536), exact, np.arange(256))).astype(np.uint8)
+    return signals[cv2.transform(lights[rgb], _PRIMARIES.get(primaries, np.eye(3))).view(np.uint16)]
 
 
 def tone_mapped(frame: av.VideoFrame, full_range: bool) -> Picture:

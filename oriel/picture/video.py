@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from oriel.base.geometry import Size
 from oriel.picture.hdr import HDR_TRANSFERS, tone_mapped
 from oriel.picture.planes import Colours, Picture, Pixels, plane_pixels, scale_plane
+from oriel.picture.transparency import MID_GREY, flattened
 
 _PLANAR = {"yuv420p", "yuvj420p", "yuv444p", "yuvj444p"}
-BACKDROP = 128  # Behind transparent pixels. Both black and white lettering show on it.
 
 
 class Orientation(NamedTuple):
@@ -92,9 +92,9 @@ def _stored(frame: av.VideoFrame) -> Picture:
     layout = frame.format
     if layout.name not in _PLANAR:
         if layout.has_palette or any(component.is_alpha for component in layout.components):
-            return Picture.from_bgr(_opaque(_bgra(frame)))
+            return Picture.from_rgb(flattened(_packed(frame, "rgba"), MID_GREY))
         if layout.is_rgb or len(layout.components) < 3:
-            return Picture.from_bgr(_bgra(frame))
+            return Picture.from_rgb(_packed(frame, "rgb24"))
     full_range = frame.color_range == ColorRange.JPEG or layout.name.startswith("yuvj")
     colours = Colours.tagged(frame.colorspace, full_range)
     if frame.color_trc in HDR_TRANSFERS:
@@ -109,16 +109,8 @@ def _as(frame: av.VideoFrame, layout: str, full_range: bool) -> av.VideoFrame:
     return frame.reformat(format=layout, src_color_range=span, dst_color_range=span, threads=1)
 
 
-def _bgra(frame: av.VideoFrame) -> Pixels:
-    return cast(Pixels, frame.to_ndarray(format="bgra", threads=1))
-
-
-def _opaque(bgra: Pixels) -> Pixels:
-    alpha = cv2.extractChannel(bgra, 3)
-    if alpha.min() == 255:
-        return bgra
-    cover = alpha.astype(np.float32) / 255
-    return cast(Pixels, cv2.blendLinear(bgra, np.full_like(bgra, BACKDROP), cover, 1 - cover))
+def _packed(frame: av.VideoFrame, layout: str) -> Pixels:
+    return cast(Pixels, frame.to_ndarray(format=layout, threads=1))
 
 
 def _resized(picture: Picture, size: Size) -> Picture:
