@@ -32,10 +32,6 @@ Opener = Callable[[float], Source]
 class MssDesktop(Unattended):
     """The part that macOS and Windows supply, here over Xvfb and its one window."""
 
-    def __init__(self) -> None:
-        self._grabber = mss.MSS()
-        self.close = self._grabber.close
-
     def monitors(self) -> list[Monitor]:
         return [Monitor(SIZE.box, primary=True)]
 
@@ -46,7 +42,8 @@ class MssDesktop(Unattended):
         return list(self.windows().values())
 
     def grab_screen(self, box: Box) -> np.ndarray:
-        return np.asarray(self._grabber.grab(box))
+        with mss.MSS() as grabber:
+            return np.asarray(grabber.grab(box))
 
     def grab_window(self, handle: int) -> np.ndarray:
         return self.grab_screen(SIZE.box)
