@@ -28,6 +28,8 @@ class Intake:
     """What to tell the user when no frame comes."""
     is_screen: bool = False
     """A screen sends nothing while it is still, and has windows that a feed cannot list."""
+    opening_s: float | None = None
+    """How long its first frame may take, if not as long as usual."""
 
 
 class Feed:
@@ -46,7 +48,7 @@ class Feed:
         self._thread = threading.Thread(target=self._pump, name="oriel-feed", daemon=True)
         self._thread.start()
         with self._news:
-            self._news.wait_for(lambda: self._newest or self._ended, OPENING_S)
+            self._news.wait_for(lambda: self._newest or self._ended, intake.opening_s or OPENING_S)
         if not self._newest:
             self.close()
             raise self._failure or SourceUnavailable(intake.silence)

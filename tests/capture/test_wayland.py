@@ -55,6 +55,18 @@ def test_a_still_screen_stays_alive_with_its_last_change_until_the_desktop_ends_
             rigs.eventually(lambda: not screen.read())
 
 
+def test_a_reader_that_hangs_or_is_slow_before_its_first_frame_is_given_longer(desktop, tmp_path, monkeypatch):
+    (launcher := tmp_path / "gst-launch-1.0").write_text(
+        '#!/bin/sh\necho Setting pipeline to PAUSED\nmkdir "$0.hung" && exec sleep 60\n'
+        f'sleep 0.25\nexec {rigs.need("gst-launch-1.0")} "$@"\n'
+    )
+    launcher.chmod(0o700)
+    monkeypatch.setattr("oriel.capture.wayland.cast._LAUNCHER", str(launcher))
+    monkeypatch.setattr("oriel.capture.wayland.cast._FIRST_FRAME_US", 100_000)
+    with opened("screen") as screen:
+        assert screen.read().pixels.shape == (480, 641, 4)
+
+
 def test_a_window_is_cast_without_what_is_around_it(desktop):
     with painting(desktop.env["DISPLAY"]) as painter:
         painter.window(Box(400, 300, 600, 400), RED, popup=True)

@@ -38,6 +38,8 @@ _SIZE = re.compile(rb":out\.GstPad:sink: caps = .*?width=\(int\)(\d+).*?height=\
 _LEAST_FPS = 20  # One frame waits in the pipe, so reading it slowly would make it old.
 _CHECK_S = 0.2
 _FIRST_FRAME_US = 2 * SECOND_US
+_OPENING_S = 32  # Time for four readers.
+_SILENCE = "The Wayland desktop agreed to a screen cast, but sent no picture. Check that PipeWire and WirePlumber run."
 
 
 def open_cast(spec: SourceSpec, fps: float, state_dir: Path | None) -> Feed:
@@ -46,20 +48,21 @@ def open_cast(spec: SourceSpec, fps: float, state_dir: Path | None) -> Feed:
         raise SourceUnavailable(f"Recording on Wayland needs {_LAUNCHER}. {_INSTALL}")
     key = hashlib.sha256(ascii((spec.kind, spec.target or "1")).encode()).hexdigest()[:16]
     cast = ScreenCast(WINDOW if spec.kind == "window" else MONITOR, state_dir and state_dir / f"wayland-{key}.token")
-    silence = "The Wayland desktop agreed to a screen cast, but sent no picture. Check that PipeWire is running."
-    return Feed(Intake(partial(_arrivals, cast, fps), silence, is_screen=True), fps)
+    return Feed(Intake(partial(_arrivals, cast, fps), _SILENCE, is_screen=True, opening_s=_OPENING_S), fps)
 
 
 def _arrivals(cast: ScreenCast, fps: float, stop: threading.Event) -> Arrivals:
     pacer = Pacer(max(fps, _LEAST_FPS))
+    patience_us = _FIRST_FRAME_US
     with closing(cast):
         while not stop.is_set():
             with _gstreamer(cast) as pipes:
-                while not stop.is_set() and not pipes.missed_first_frame:
+                while not stop.is_set() and not pipes.missed_first_frame(patience_us):
                     cast.check()
                     if (pixels := pipes.advance()) is not None:
                         yield partial(Grab, pixels)
                         pacer.wait()
+            patience_us *= 2  # Or a busy machine's reader would be ended every time, just short of its frame.
 
 
 class _Pipes:
@@ -72,12 +75,12 @@ class _Pipes:
         self._complaint = b"it gave no reason"
         self._pixels: Pixels = np.empty(0, np.uint8)
         self._filled = 0
-        self._sized_us = 0
+        self._begun_us: int | None = None
+        """When it first spoke. Before that it may be listing its plug-ins, which must not be cut short."""
 
-    @property
-    def missed_first_frame(self) -> bool:
-        """PipeWire now and then loses it, and a still screen sends no second one until the reader connects again."""
-        return bool(self._size) and not self._pixels.size and steady_us() - self._sized_us > _FIRST_FRAME_US
+    def missed_first_frame(self, patience_us: int) -> bool:
+        """PipeWire may lose it, or leave the link unfinished. A still screen sends no more until a reader connects."""
+        return not self._pixels.size and self._begun_us is not None and steady_us() - self._begun_us > patience_us
 
     def advance(self) -> Pixels | None:
         """Read for a moment, and return a frame if that completes one."""
@@ -97,6 +100,7 @@ class _Pipes:
         if not (chunk := self._log.read(1 << 16)):
             complaint = self._complaint.decode(errors="replace").rpartition(": ")[2].rstrip(".")
             raise SourceUnavailable(f"GStreamer has stopped reading the Wayland screen cast: {complaint}. {_INSTALL}")
+        self._begun_us = self._begun_us or steady_us()
         *lines, self._unread_log = (self._unread_log + chunk).split(b"\n")
         for line in lines:
             if line.startswith((b"ERROR: from", b"WARNING: erroneous")):
@@ -105,7 +109,7 @@ class _Pipes:
                 size = Size(int(found[1]), int(found[2])).checked()
                 if self._size not in (None, size):
                     raise SourceUnavailable(f"The Wayland screen cast has changed size, and is now {size}.")
-                self._size, self._sized_us = size, steady_us()
+                self._size = size
 
 
 @contextmanager
