@@ -97,21 +97,8 @@ def desk(display, seed=1, scale=1):
         subprocess.run([need("xsetroot"), "-display", display, "-solid", "#3a5a80"], check=True)
         terminals = {}
         for name, (cells, (x, y), background, ink) in WINDOWS.items():
-            named, geometry, points = Path(folder, name), f"{cells}+{scale * x}+{scale * y}", 10 * scale
-            looks = (
-                "-T",
-                name,
-                "-geometry",
-                geometry,
-                "-bg",
-                background,
-                "-fg",
-                ink,
-                "-fa",
-                "Monospace",
-                "-fs",
-                points,
-            )
+            named, font = Path(folder, name), ("-fa", "Monospace", "-fs", 10 * scale)
+            looks = ("-T", name, "-geometry", f"{cells}+{scale * x}+{scale * y}", "-bg", background, "-fg", ink, *font)
             stack.enter_context(running("xterm", *looks, "-e", f"tty > {named}; sleep inf", env={"DISPLAY": display}))
             device = eventually(lambda named=named: named.exists() and named.read_text().strip())
             terminals[name] = stack.enter_context(Path(device).open("wb", buffering=0))

@@ -14,12 +14,14 @@ from oriel.change.damage import Damage, bands, gathered
 from oriel.picture.planes import Picture, Pixels
 
 KEPT_BUFFERS = 3  # The newest picture, the one before, and the one that change detection has last sampled.
+KEPT_PICTURES = 10  # A buffer that so many have done without is let go. Mostly two are enough.
 
 
 @dataclass(eq=False)
 class _Buffer:
     memory: bytearray
     missed: Damage
+    idle: int = 0
     lent: "weakref.ref[Pixels] | None" = None
     """The array that is the base of every view of it."""
 
@@ -49,9 +51,11 @@ class Canvas:
             for band in bands(box):
                 for plane, part in zip(planes, Picture.from_bgr(bgra[band.slices]).planes, strict=True):
                     plane[band.slices] = part
-        others = [each for each in self._buffers if each is not buffer][: KEPT_BUFFERS - 1]
+        others = [each for each in self._buffers if each is not buffer and each.idle < KEPT_PICTURES][
+            : KEPT_BUFFERS - 1
+        ]
         for other in others:
-            other.missed = gathered([*other.missed, *damage])
-        buffer.missed, buffer.lent = (), weakref.ref(planes)
+            other.missed, other.idle = gathered([*other.missed, *damage]), other.idle + 1
+        buffer.missed, buffer.idle, buffer.lent = (), 0, weakref.ref(planes)
         self._buffers, self._last = [buffer, *others], planes
         return Picture(planes[0], planes[1], planes[2])

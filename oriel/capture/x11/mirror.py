@@ -19,7 +19,7 @@ from oriel.change.damage import Damage, gathered
 from oriel.picture.planes import Pixels
 
 _AUDIT_EVERY_US = 2 * SECOND_US
-_AUDIT_PIXELS = 2_100_000  # Are fetched at a time.
+_AUDIT_PIXELS = 1_050_000  # Are fetched at a time.
 _AUDIT_ROWS = 8  # One in so many is compared, and the next one next time. No line of text is lower.
 _RECTANGLE, _REPLY_HEAD = struct.Struct("=hhHH"), 32
 _ROW_GAP = 64  # Drawing that is further apart is fetched separately.
