@@ -22,7 +22,7 @@ from oriel.picture.planes import Picture, shrunk
 THUMBNAIL = Size(32, 18)
 LINE = np.dtype(
     [
-        ("box", "<u2", 4),
+        ("box", "<u4", 4),
         ("key", "<u4"),  # The same wherever the line scrolls to.
         ("extends", "<u4"),  # The key of the line that it has grown from, as by typing; or 0.
         ("size", "u1"),  # Pixels from the baseline to the top of the tall letters.
@@ -47,7 +47,7 @@ class State:
     whole: bool
     """It lists every line on show, so that reading can start here."""
     came: Lines
-    went: NDArray[np.uint16]
+    went: NDArray[np.uint32]
     """The boxes of the lines that went."""
     thumbnail: bytes | None
     """Y, Cb and Cr for each pixel of `THUMBNAIL`; None if it is as it was."""
@@ -66,7 +66,7 @@ def merged(states: Sequence[State], at_us: int) -> State:
     new = {line.tobytes() for line in states[-1].came} if states[-1].at_us == at_us else set()
     lines["novelty"][[record not in new for record in standing.values()]] = lines["extends"] = 0
     thumbnail = next((state.thumbnail for state in reversed(states) if state.thumbnail), None)
-    return State(at_us, states[-1].frame_size, True, lines, np.zeros((0, 4), np.uint16), thumbnail, None)
+    return State(at_us, states[-1].frame_size, True, lines, np.zeros((0, 4), np.uint32), thumbnail, None)
 
 
 @dataclass(eq=False)
@@ -213,7 +213,7 @@ class StateTracker:
         elif not (differs or draft.came or draft.went or draft.spot or draft.is_news):
             return []
         came = np.array([line.record for line in (self._lines if whole else draft.came)], LINE)
-        went = np.array([line.record[0] for line in draft.went], np.uint16).reshape(-1, 4)
+        went = np.array([line.record[0] for line in draft.went], np.uint32).reshape(-1, 4)
         size, pixels = draft.sample.picture.size, thumbnail.tobytes() if differs else None
         return [State(at_us, size, whole, came, went, pixels, draft.spot)]
 

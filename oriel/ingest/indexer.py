@@ -172,7 +172,7 @@ def _without_glitches(frames: Iterable[Timed], codec: Codec) -> Iterator[Timed |
     turn, stored, size = Orientation(*codec.turn), (0, 0), Size(0, 0)
     for frame, at_us in frames:
         if (frame.width, frame.height) != stored:
-            stored, size = (frame.width, frame.height), codec.picture(frame).size.checked()
+            stored, size = (frame.width, frame.height), codec.picture(frame).size.checked(still=codec.still)
         yield from glitches.see(frame, turn.apply(glimpse_of(rough_luma(frame))), size, at_us)
     yield from glitches.idle(None)
 

@@ -24,6 +24,13 @@ MOST_THREADS = 4  # Each frame thread holds a picture and its tables.
 WARM_AREA = 2560 * 1440  # A file's decoder holds a dozen pictures: past this size, too much to keep.
 LATEST_PACKETS = 64  # No picture comes out this many packets after its own went in.
 _RESET_BY_FLUSH = ("h264", "hevc", "vp8", "vp9")
+ALPHA = "matroska_block_additional"
+ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
+"""WebM keeps opacity beside each packet, and only these read it. Such packets are stored as `with_alpha` gives them."""
+
+
+def with_alpha(data: bytes, alpha: bytes) -> bytes:
+    return len(alpha).to_bytes(4, "little") + alpha + data
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,8 @@ class Codec:
     """By packet number. Each holds until it is replaced."""
     original: InPlace | None = None
     """Where the packets are, if they were not copied."""
+    still: bool = False
+    """A still or its pages, which may be far larger than a video's frames."""
 
     @staticmethod
     @lru_cache(maxsize=8)
@@ -58,16 +67,21 @@ class Codec:
             setattr(context, name, value)
         context.thread_type = "SLICE" if self.sliced else "AUTO"
         # A frame thread spends part of its time waiting for another, so one more than the cores keeps them busy.
-        context.thread_count = min(most_threads, (os.cpu_count() or 1) + (not self.sliced))
+        context.thread_count = 1 if self.still else min(most_threads, (os.cpu_count() or 1) + (not self.sliced))
         return context
 
     def packet(self, number: int, data: bytes, *, key: bool, first: bool) -> "av.Packet[Any]":
         """`first` says that decoding starts here."""
+        side_data = self._side_data_at(number, first)
+        if self.name in ALPHA_DECODERS.values():
+            end = 4 + int.from_bytes(data[:4], "little")
+            data, alpha = data[end:], data[4:end]
+            side_data = side_data | {ALPHA: alpha.hex()} if alpha else side_data
         packet = av.Packet(len(data))  # Allocated by FFmpeg, with the padding that its decoders read into.
         packet.update(data)
         packet.pts = packet.dts = number  # Names the picture that comes of it.
         packet.is_keyframe = key
-        for kind, content in self._side_data_at(number, first).items():
+        for kind, content in side_data.items():
             side = PacketSideData(packet_sidedata_type_from_literal(kind), len(content) // 2)  # type: ignore[call-arg, arg-type]
             side.update(bytes.fromhex(content))
             packet.set_sidedata(side)

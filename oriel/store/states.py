@@ -14,7 +14,7 @@ from oriel.base.geometry import Box, Size
 from oriel.change.states import LINE, State, merged
 from oriel.store.store import Store
 
-_HEAD = struct.Struct("<8H")  # The frame's size, the spot, and how many lines came and went.
+_HEAD = struct.Struct("<8I")  # The frame's size, the spot, and how many lines came and went.
 
 
 def keep_states(store: Store, deck: int, states: Sequence[State]) -> None:
@@ -62,6 +62,6 @@ def _state(at_us: int, whole: int, packed: bytes) -> State:
     content = zlib.decompress(packed)
     width, height, x0, y0, x1, y1, came_count, went_count = _HEAD.unpack_from(content)
     came = np.frombuffer(content, LINE, came_count, _HEAD.size)
-    went = np.frombuffer(content, "<u2", 4 * went_count, _HEAD.size + came.nbytes).reshape(-1, 4)
+    went = np.frombuffer(content, "<u4", 4 * went_count, _HEAD.size + came.nbytes).reshape(-1, 4)
     thumbnail = content[_HEAD.size + came.nbytes + went.nbytes :] or None
     return State(at_us, Size(width, height), bool(whole), came, went, thumbnail, Box(x0, y0, x1, y1) if x1 else None)
