@@ -88,16 +88,21 @@ def touching(boxes: Integers, box: Sequence[int]) -> NDArray[np.bool_]:
     return np.asarray((boxes[:, 0] < box[2]) & (boxes[:, 1] < box[3]) & (boxes[:, 2] > box[0]) & (boxes[:, 3] > box[1]))
 
 
+def _places(boxes: NDArray[np.uint32]) -> list[bytes]:
+    """A key for each box."""
+    return list(np.ascontiguousarray(boxes, np.uint32).view("V16").ravel().tolist())
+
+
 def _appearances(states: Sequence[State]) -> tuple[Lines, Integers, Integers]:
     lines = np.frombuffer(b"".join(state.came.tobytes() for state in states), LINE).copy()
-    places = np.ascontiguousarray(lines["box"]).view(np.uint64).ravel().tolist()
+    places = _places(lines["box"])
     came = np.repeat(np.arange(len(states)), [len(state.came) for state in states])
     went, first = np.full(len(lines), len(states)), 0
-    standing: dict[int, int] = {}
+    standing: dict[bytes, int] = {}
     renamed: dict[int, int] = {}
     for number, state in enumerate(states):
         rows = range(first, first := first + len(state.came))
-        gone = state.went.view(np.uint64).ravel().tolist()
+        gone = _places(state.went)
         if state.whole:
             gone += standing.keys() - places[rows.start : rows.stop]
         went[[row for place in gone if (row := standing.pop(place, None)) is not None]] = number
