@@ -168,7 +168,7 @@ def _being_recorded(writer: Writer) -> Finding:
     subject = f"{writer.name}={writer.source}"
     if writer.trouble:
         return Finding("note" if writer.trouble == LOCKED else "fail", subject, writer.trouble)
-    return Finding("ok", subject, f"being recorded by process {writer.pid}, with {writer.frames} frames so far")
+    return Finding("ok", subject, f"being recorded by process {writer.pid}; frames so far: {writer.frames}")
 
 
 def _extras(names: bool) -> Iterator[Finding]:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import count
 from typing import Any
 
+import cv2
 import numpy as np
 
 from oriel.base.geometry import Box
@@ -14,7 +15,7 @@ from oriel.capture.source import SourceUnavailable
 from oriel.capture.streamed import StreamRefused
 from oriel.capture.win32 import com
 from oriel.capture.win32.com import Com, ComError
-from oriel.change.damage import Damage, gathered
+from oriel.change.damage import Damage, bands, gathered
 from oriel.picture.planes import Pixels
 
 NO_SCREEN = "Windows refused to show the screen, as it does while locked or asking for consent. Unlock it."
@@ -208,9 +209,10 @@ def _text(wide: bytes) -> str:
 
 def _tone_map(linear_rgba: Any, bgra: Pixels, white: int) -> None:
     """Ordinary windows get back their exact colours. What is brighter than their white is clipped."""
-    for channel in range(3):
-        bgra[..., 2 - channel] = _srgb_by_half(white).take(linear_rgba[..., channel])
-    bgra[..., 3] = 255
+    for band in bands(Box(0, 0, bgra.shape[1], bgra.shape[0])):
+        rgba = _srgb_by_half(white).take(linear_rgba[band.slices], mode="wrap")  # The mode that checks least.
+        rgba[..., 3] = 255
+        bgra[band.slices] = cv2.cvtColor(rgba, cv2.COLOR_RGBA2BGRA)
 
 
 @lru_cache(maxsize=4)
