@@ -113,6 +113,8 @@ class Exporter:
     def export(self, call: Call, query: Query) -> Response:
         def report(share: float) -> None:
             call.sleep(0)  # It stops if the page has left.
+            if call.store.spare_bytes() < 0:
+                raise OrielError("The store's disk is nearly full. `oriel export --out FILE` can write to another.")
             self._done[query.ticket] = share
 
         deck = named_deck(named_session(call, query), query)

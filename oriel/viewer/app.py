@@ -1,6 +1,7 @@
 """The viewer's routes. The page's own files are public; all that comes from the store needs the token."""
 
 import asyncio
+import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -22,6 +23,7 @@ from oriel.server.access import KnownHosts, TokenRequired
 from oriel.server.audit import EXPLAINED, UNCACHED, record_routes
 from oriel.settings import Settings
 from oriel.store.footage import FootageGone
+from oriel.store.originals import OriginalGone
 from oriel.store.store import storage_errors
 from oriel.viewer import actions, audit, footage, marks, status, text
 from oriel.viewer.query import Query
@@ -37,6 +39,10 @@ _PAGE_HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-cache",
+}
+_REMEDIES: dict[type[OrielError], str] = {
+    FootageGone: "Run `oriel check` to see what is lost.",
+    OriginalGone: "Put it back, or import it from where it is now.",
 }
 
 Handler = Callable[[Call, Query], object]
@@ -117,11 +123,14 @@ class _Api:
                     self._opened = user_context(open_store(self._home))
                 yield replace(self._opened, settings=self._settings, cancelled=cancelled)
         except OrielError as error:
-            # What a message tells a model to ask for next is of no use to a person.
-            fact, advice, _ = str(error).partition(". Ask ")
-            remedy = " Run `oriel check` to see what is lost." if isinstance(error, FootageGone) else ""
-            error.args = (f"{fact}.{remedy}" if advice else fact,)
+            error.args = (_for_a_person(error),)
             raise
+
+
+def _for_a_person(error: OrielError) -> str:
+    """A next step that is meant for a model, or for a command line, is of no use in the page."""
+    fact = re.sub(r"(?<=\.) (Ask |Give its present path|Give another --).*", "", str(error))
+    return f"{fact} {_REMEDIES[type(error)]}" if type(error) in _REMEDIES else fact
 
 
 async def _set_on_leaving(request: Request, left: threading.Event) -> None:

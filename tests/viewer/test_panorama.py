@@ -4,7 +4,6 @@ import re
 
 from playwright.sync_api import expect
 
-from oriel import Eyes
 from oriel.world import Block
 from tests.support.viewer import MARKUP, visit
 from tests.support.worlds import FEET, ORE, PALETTE, TORCH, room
@@ -42,8 +41,7 @@ def test_a_panorama_has_a_cell_for_each_ray_and_a_switch_to_its_text(page, site,
     cells.nth(5 + 3).hover()
     expect(readout).to_have_text("st10s1801 · stone at 10 m")
 
-    with Eyes(home, model="claude") as thrifty:
-        coarse = thrifty.look(budget=900)
+    coarse = eyes.look()
     assert coarse.meta["world"]["spacing"][1] > 1
     visit(page, site, f"looks/{coarse.look_id}")
     told = re.search("^rare: (.*)", coarse.text, re.MULTILINE)[1].split("; ")

@@ -164,7 +164,10 @@ export function exportClip(asked) {
     async function act(show) {
       const [bar, { start, end, ticket }] = [h("progress", { "aria-label": "Exporting" }), clip];
       show(bar);
-      const advance = () => read("export/progress", { ticket }).then((share) => share && (bar.value = share));
+      const advance = async () => {
+        const share = await read("export/progress", { ticket }).catch(() => 0); // The export itself tells of a failure.
+        if (share) bar.value = share;
+      };
       const timer = setInterval(advance, PROGRESS_MS);
       const making = request("export", { ...asked, start, end, ticket }, { signal, method: "POST" });
       save(await (await making.finally(() => clearInterval(timer))).blob(), name);

@@ -10,6 +10,7 @@ import { link, remember, remembered } from "./place.js";
 import { spendChart } from "./spend.js";
 
 const PAGE = 40;
+const STACKED = matchMedia("(max-width: 900px)"); // The look is then below the list.
 
 export async function looksView(root, visit) {
   const title = h("div.title", {}, h("h1", {}, "Looks"), h("span.quiet", {}, "What each model was given, exactly"));
@@ -47,6 +48,7 @@ class Trail {
     const { extent, listScroll } = remembered();
     Object.assign(this, { signal: visit.signal, chosen: visit.id, extent: extent ?? this.around(visit.id) });
     this.settle = () => (listScroll === undefined ? this.revealChosen() : (this.scroller.scrollTop = listScroll));
+    this.wanted = Boolean(visit.id) && !extent; // The user has asked for the look, so it has to come into sight.
     this.filters = filterBar(visit, { change: () => this.jump(null), jump: (id) => this.jump(id) });
     this.readList = follow(visit, LOOKS, () => this.showList());
     this.readLook = follow(visit, LOOKS, async () => (await this.showLook()) && shown());
@@ -60,7 +62,7 @@ class Trail {
   }
 
   jump(id) {
-    [this.chosen, this.extent] = [id, this.around(id)];
+    [this.chosen, this.extent, this.wanted] = [id, this.around(id), Boolean(id)];
     this.settle = () => this.revealChosen();
     this.readList();
     this.readLook();
@@ -101,7 +103,10 @@ class Trail {
     const asking = id && read(`looks/${id}`, {}, this.signal).catch((error) => ({ fault: refusal(error) }));
     const look = await asking;
     const build = () => (look.fault ? empty("This cannot be shown", look.fault) : lookDetail(look));
-    if (id === this.chosen) list(this.detail, look ? [look] : [], build);
+    if (id !== this.chosen) return null;
+    list(this.detail, look ? [look] : [], build);
+    if (this.wanted && STACKED.matches) this.detail.scrollIntoView();
+    this.wanted = false;
     return look;
   }
 
@@ -109,8 +114,8 @@ class Trail {
     const onclick = (event) => {
       if (event.ctrlKey || event.metaKey || event.shiftKey) return;
       event.preventDefault();
+      this.wanted = true;
       this.open(id);
-      this.detail.firstChild?.firstChild.scrollIntoView({ block: "nearest" });
     };
     const state = h("span.badge");
     const name = [h("strong", {}, id), h("span", {}, action), h("span.quiet.grow", { title: client }, client), state];

@@ -36,7 +36,7 @@ async function route() {
   const name = VIEWS.has(asked) ? asked : "live";
   for (const tab of document.querySelectorAll("nav a")) tab.ariaCurrent = tab.hash === `#/${name}` ? "page" : null;
   document.title = `${document.querySelector("nav [aria-current]").textContent} · Oriel`;
-  const [signal, revision, { scroll = 0 }] = [leave(), STORE(now.status), remembered()];
+  const [signal, revision, { scroll }] = [leave(), STORE(now.status), remembered()];
 
   function retry() {
     const waited = leave();
@@ -53,7 +53,7 @@ async function route() {
 
   try {
     await VIEWS.get(name)(main, { id: Number(id) || null, query: new URLSearchParams(query), signal, fail, retry });
-    if (!signal.aborted) scrollTo(0, scroll);
+    if (scroll && !signal.aborted) scrollTo(0, scroll);
   } catch (error) {
     fail(error);
   }

@@ -1,6 +1,6 @@
 // One deck of one session: its frame at any time, above a timeline to scrub.
 
-import { latestOnly, read, refusal } from "./api.js";
+import { read, refusal } from "./api.js";
 import { STORE, follow } from "./changes.js";
 import { button, choices, fill, h, list, pageKeys, percent, prose, say } from "./dom.js";
 import { clock, stamp } from "./format.js";
@@ -54,7 +54,6 @@ export async function playerView(root, visit) {
   if (from !== undefined && to !== undefined) player.select(from, to);
   const box = query.get("box")?.split(",").map(Number);
   player.seek(at ?? (session.live ? span.end : span.start), box && { box });
-  player.timeline.focus();
 }
 
 class Player {
@@ -85,6 +84,7 @@ class Player {
       : this.screen();
     this.build();
     this.refresh = follow(visit, STORE, () => this.read());
+    if (sound) this.hear = follow(visit, STORE, () => this.readWords());
     pageKeys(this.keys(), visit.signal);
     visit.signal.addEventListener("abort", () => clearInterval(this.playing));
   }
@@ -179,8 +179,7 @@ class Player {
     const switchTo = (deck) => location.assign(this.address({ deck, box: null }));
     list(this.decks, names.length > 1 ? [names] : [], () => choices("Deck", names, this.subject.deck, switchTo));
     this.point();
-    if (this.sound) this.hear();
-    else if (session.live && (!this.stage.frame || this.stage.frame.gap)) this.stage.load(); // It may have come since.
+    if (!this.sound && session.live && (!this.stage.frame || this.stage.frame.gap)) this.stage.load(); // It may have come since.
   }
 
   centre() {
@@ -235,7 +234,9 @@ class Player {
     return link(`sessions/${session}`, { ...place, ...changes });
   }
 
-  hear = latestOnly(async () => this.stage.show(await read("said", { ...this.subject, at: this.at }, this.signal)));
+  async readWords() {
+    this.stage.show(await read("said", { ...this.subject, at: this.at }, this.signal));
+  }
 
   describe(frame) {
     say(this.frame, frame ? `frame from ${stamp(frame.at)} · ${frame.size.join("×")}` : "");

@@ -24,6 +24,8 @@ export function timeField(label, session, enter) {
     } catch (error) {
       Object.assign(field, { value: text }).setCustomValidity(refusal(error));
       field.reportValidity();
+    } finally {
+      field.pending = null;
     }
   });
   field.show = (at) => {
@@ -44,7 +46,6 @@ export function selectionBar(player) {
   /** A click on a button may be what ended the typing of a time. */
   const withRange = (act) => async () => {
     const typed = await Promise.allSettled([from.pending, to.pending]);
-    from.pending = to.pending = null;
     if (typed.every(({ status }) => status === "fulfilled")) act({ ...player.subject, ...player.selection });
   };
   const keep = button("", () => keepSession(player.session));

@@ -9,6 +9,7 @@ const DAY = { month: "short", day: "numeric" };
 const PERIODS = {
   Hour: { words: "in the last hour", bars: 60, step: 60, label: TIME },
   Today: { words: "today", step: 1800, label: TIME },
+  "24 h": { words: "in the last 24 hours", bars: 48, step: 1800, label: TIME },
   Week: { words: "in the last week", bars: 56, step: 3 * 3600, label: { weekday: "short", hour: "numeric" } },
   Month: { words: "in the last month", bars: 30, step: 86400, label: DAY },
 };

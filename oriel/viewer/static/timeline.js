@@ -72,7 +72,6 @@ export function timeline({ seek, select }) {
 
   return {
     element: h("div.timeline", {}, names, track, axis),
-    focus: () => track.focus({ preventScroll: true }),
     draw(stretch, found) {
       [range, shown] = [stretch, found.marks];
       lanes = Object.keys(KINDS).filter((kind) => lanes.includes(kind) || shown.some((one) => one.kind === kind));
