@@ -1,6 +1,6 @@
 """Skimming a line by the shapes of its letters, which are learned from the lines that OCR has read.
 
-The network reads some twenty lines a second, and a build may print more. A skim takes a millisecond. It is never
+The network reads some fifty lines a second, and a build may print more. A skim takes a millisecond. It is never
 quoted: it only tells which lines cannot hold a phrase.
 """
 
@@ -11,6 +11,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from oriel.base.words import folded
 from oriel.picture.planes import Pixels
 
 UNKNOWN = "\0"
@@ -59,7 +60,7 @@ class Glyphs:
         starts, ends = np.array([glyph[:2] for glyph in glyphs]).T
         texts = [""] * len(glyphs)
         for letter, x in letters:
-            texts[int(np.maximum(starts - x, x - ends).argmin())] += letter.strip().casefold()
+            texts[int(np.maximum(starts - x, x - ends).argmin())] += folded(letter).strip()
         for index, glyph in enumerate(glyphs):
             if all(texts[max(0, index - 1) : index + 2]):
                 self._note(glyph.pixels, texts[index])
