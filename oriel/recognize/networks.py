@@ -57,7 +57,7 @@ class Recognizer:
         found[kinds == len(self._alphabet) - 1] = 1
         np.minimum.at(found, nearest, 1 - chances.max(axis=1))
         texts = [self._alphabet[kind] for kind in kinds]
-        return [*map(Letter, texts, ((centres + 0.5) * STEP).tolist(), found.tolist())]
+        return [*map(Letter, texts, ((centres + 0.5) * rgb.shape[1] / len(best)).tolist(), found.tolist())]
 
 
 def load_network(path: Path, threads: int, *, quantize: bool = False) -> Any:

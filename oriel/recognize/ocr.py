@@ -16,6 +16,7 @@ import cv2
 import numpy as np
 
 from oriel.base.errors import OrielError
+from oriel.base.extras import how_to_add
 from oriel.base.geometry import Box, Size
 from oriel.picture.planes import Pixels
 from oriel.recognize.ink import Ink
@@ -49,7 +50,7 @@ class Ocr:
     def __init__(self, reader: Path | None, threads: int) -> None:
         spec = find_spec("rapidocr")
         if not (spec and spec.origin and is_installed()):
-            raise OrielError(f"Text cannot be read; {INSTALL}.")
+            raise OrielError(f"Text cannot be read; {how_to_add('text')}.")
         models = Path(spec.origin).with_name("models")
         self._threads = threads
         self._finder = cache(lambda: load_network(models / FINDER, threads))

@@ -22,6 +22,7 @@ SURE = 0.8  # For every letter of a line.
 _IN_PIECES = re.compile('["%«»“”„…‰=ыЫюЮ\u2e80-\U0003ffff]')  # These may be up to three glyphs side by side.
 _NOT_ALPHABETIC = re.compile("[\u0590-\u1cff\u2e80-\ufeff\U00020000-\U0003ffff]")
 _MIXED = re.compile("[A-Za-z]{2}[\u0391-\u044f∏]|[\u0391-\u044f∏][A-Za-z]{2}")  # A word in two alphabets.
+_NARROW = re.compile(r"""[Iijlrt1!"'`(),.:;\[\]{|}*-]""")
 _ONE_SHAPE = "cosuvwxz"  # In both cases.
 
 
@@ -183,16 +184,16 @@ def _with_double_underscores(ink: Ink, letters: Sequence[Letter]) -> list[Letter
 def _with_spaces(ink: Ink, letters: Sequence[Letter]) -> list[Letter]:
     """The network misses some. Narrow letters and signs have room around them anyway."""
     gaps = [Glyph(one.x1, other.x0) for one, other in pairwise(ink.glyphs)]
-    usual = np.median([gap.x1 - gap.x0 for gap in gaps] or [0])
-    wide = [
-        gap for gap in gaps if gap.x1 - gap.x0 > max(2.5 * usual, 2, 0.28 * ink.ascent) or gap.x1 - gap.x0 > ink.ascent
-    ]
+    widths = [gap.x1 - gap.x0 for gap in gaps]
+    least = max(2, 0.28 * ink.ascent, 2.5 * np.percentile(widths or [0], 40))
     spaced = list(letters)
-    for gap in wide:
+    for gap, width in zip(gaps, widths, strict=True):
+        if width <= min(least, ink.ascent):
+            continue
         at = sum(letter.x < gap.x for letter in spaced)
         pair = "".join(letter.text for letter in spaced[max(0, at - 1) : at + 1])
-        is_plain = re.fullmatch("[A-HK-Za-hkm-qsu-z]{2}", pair) and not ink.cells
-        if len(pair) == 2 and " " not in pair and (is_plain or gap.x1 - gap.x0 > ink.ascent):
+        is_broad = not (ink.cells or _NARROW.search(pair)) and (pair.isalpha() or width > 0.4 * ink.ascent)
+        if len(pair) == 2 and " " not in pair and (is_broad or width > ink.ascent):
             spaced.insert(at, Letter(" ", gap.x))
     return spaced
 
@@ -306,7 +307,7 @@ def unread_words(ink: Ink, spelling: Spelling) -> list[Glyph]:
     shares = {word: _within(word, spelling).sureness for word in ink.words}
     if not any(share < FOREIGN and ink.is_writing(word) for word, share in shares.items()):
         return []
-    return [word for word in ink.words if not shares[word] or _within(word, spelling).doubtful]
+    return [word for word in ink.words if shares[word] < SURE]
 
 
 def with_gaps(spelling: Spelling, unread: Sequence[Glyph]) -> str:
