@@ -156,7 +156,8 @@ class Ink:
 
     def is_writing(self, word: Glyph) -> bool:
         """Rather than an icon or a rule."""
-        strokes = np.diff(self.level[:, word.x0 : word.x1] > 0.5, axis=1, prepend=False).sum(axis=1) / 2
+        around = slice(max(0, word.x0 - 2 * self.ascent), word.x1 + 2 * self.ascent)  # An Arabic word may have few.
+        strokes = np.diff(self.level[:, around] > 0.5, axis=1, prepend=False).sum(axis=1) / 2
         is_long = word.x1 - word.x0 >= 1.7 * self.ascent
         return self.ascent >= SMALLEST_WRITING and is_long and (strokes >= 4).sum() >= 0.2 * self.ascent
 

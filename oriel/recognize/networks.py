@@ -30,7 +30,8 @@ class Recognizer:
         self._network = load_network(path, 1, quantize=quantize)
         listed = self._network.get_modelmeta().custom_metadata_map.get("character")
         self._alphabet = ["", *(listed.removesuffix("\n").split("\n") if listed else _alphabet_beside(path)), " "]
-        if isinstance(size := self._network.get_outputs()[0].shape[-1], int) and size != len(self._alphabet):
+        size = run_network(self._network, np.zeros((LINE_HEIGHT, LINE_HEIGHT, 3), np.uint8)).shape[-1]
+        if size != len(self._alphabet):
             raise SetupError(f"{path} tells {size} characters apart but lists {len(self._alphabet)}. Check text_model.")
         kinds = {letter: kind for kind, letter in enumerate(self._alphabet)}
         self._twins = [(kinds[rare], kinds[plain]) for rare, plain in _TWINS.items() if {rare, plain} <= kinds.keys()]

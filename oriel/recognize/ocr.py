@@ -89,7 +89,7 @@ class Ocr:
         spelling = spell(self._reader, rgb, ink, self._scale)
         if ink and (unread := unread_words(ink, spelling)):
             if not (other := self._others.read(rgb, ink, unread)):
-                return Reading(with_gaps(spelling, unread), True, [])
+                return Reading(with_gaps(self._reader, rgb, spelling, unread), True, [])
             spelling = other
         elif spelling.doubtful:
             spelling = self._others.improve(rgb, ink, spelling)

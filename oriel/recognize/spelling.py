@@ -185,7 +185,8 @@ def _with_spaces(ink: Ink, letters: Sequence[Letter]) -> list[Letter]:
     """The network misses some. Narrow letters and signs have room around them anyway."""
     gaps = [Glyph(one.x1, other.x0) for one, other in pairwise(ink.glyphs)]
     widths = [gap.x1 - gap.x0 for gap in gaps]
-    least = max(2, 0.28 * ink.ascent, 2.5 * np.percentile(widths or [0], 40))
+    closest, usual = np.percentile(widths or [0], [0, 40])
+    least = max(2, 0.28 * ink.ascent, min(2.5 * usual, max(2 * closest, 0.42 * ink.ascent)))
     spaced = list(letters)
     for gap, width in zip(gaps, widths, strict=True):
         if width <= min(least, ink.ascent):
@@ -304,16 +305,30 @@ def unread_words(ink: Ink, spelling: Spelling) -> list[Glyph]:
     """If the line seems to hold writing of another script, each word that was not read well."""
     if not spelling.doubtful:
         return []
-    shares = {word: _within(word, spelling).sureness for word in ink.words}
-    if not any(share < FOREIGN and ink.is_writing(word) for word, share in shares.items()):
-        return []
-    return [word for word in ink.words if shares[word] < SURE]
+    words = {word: _within(word, spelling) for word in ink.words}
+    foreign = [word for word, read in words.items() if _seems_foreign(read) and ink.is_writing(word)]
+    return [word for word, read in words.items() if word in foreign or read.sureness < SURE] if foreign else []
 
 
-def with_gaps(spelling: Spelling, unread: Sequence[Glyph]) -> str:
-    """The text, with a sign in place of each run of these words."""
+def _seems_foreign(word: Spelling) -> bool:
+    """The default network gives little or nothing, or else the nearest ideographs or Greek letters."""
+    is_jumble = len(word.text) > 5 and bool(_MIXED.search(word.text))
+    return is_jumble or word.sureness < (FOREIGN + 0.15 if _NOT_ALPHABETIC.search(word.text) else FOREIGN)
+
+
+def with_gaps(recognizer: Recognizer, rgb: Pixels, spelling: Spelling, unread: Sequence[Glyph]) -> str:
+    """The text, with a sign in place of each run of these words.
+
+    Among letters that it lacks, the network drops Latin words too, so each is tried alone. It takes Cyrillic ones for
+    a jumble of capitals and small letters.
+    """
     kept = [one for one in spelling.letters if not any(word.x0 - 2 <= one.x <= word.x1 + 2 for word in unread)]
-    gaps = [Letter(f" {UNREAD_WRITING} ", word.x) for word in unread]
+    gaps = []
+    for word in unread:
+        picture = rgb[:, max(0, word.x0 - 2) : word.x1 + 2]
+        alone = spell(recognizer, picture, Ink.of(picture), TRUE_SHAPE)
+        is_latin = not alone.doubtful and re.fullmatch(r"(?=.{3})[A-Z]?[!-@\[-~]+", alone.text)
+        gaps.append(Letter(f" {alone.text if is_latin else UNREAD_WRITING} ", word.x))
     text = Spelling(sorted([*kept, *gaps], key=lambda letter: letter.x), []).text
     return re.sub(rf"{UNREAD_WRITING}(\W*{UNREAD_WRITING})+", UNREAD_WRITING, text)
 
