@@ -16,7 +16,7 @@ from oriel.base.geometry import Size
 from oriel.base.sound import can_transcribe
 from oriel.ingest.original import Original, counted, ends_early, lacks_mp4_index, refusal
 from oriel.picture.video import orientation_of
-from oriel.store.codec import Codec, SideData
+from oriel.store.codec import ALPHA, ALPHA_DECODERS, Codec, SideData, with_alpha
 from oriel.store.packets import CUT_SHORT, DAMAGED, HIDDEN, KEY, NO_STAMP, Record
 from oriel.store.sessions import NO_CODEC
 
@@ -82,8 +82,9 @@ class Demuxer:
         self._packets = self._demux()
         self.tick = self._stream.time_base.as_integer_ratio() if self._stream.time_base else (1, 25)
         self.codec = self._probe()
+        self._has_alpha = self.codec.name in ALPHA_DECODERS.values()
         self.has_other_tracks = bool(container.streams.subtitles or container.streams.audio)
-        self.packet_lead = _PACKET_LEADS.get(container.format.name)
+        self.packet_lead = None if self._has_alpha else _PACKET_LEADS.get(container.format.name)
         """How far past its position a packet begins, if the container keeps packets in one piece."""
 
     def records(self) -> Iterator[Record]:
@@ -128,7 +129,10 @@ class Demuxer:
             self.left_out.append("closed captions")
         aspect = float(self._stream.sample_aspect_ratio or context.sample_aspect_ratio or 1)
         Size(max(1, round(frame.width * aspect)), frame.height).checked()
-        return Codec(context.name, extradata=extradata, settings=settings, aspect=aspect, turn=orientation_of(frame))
+        name = context.name
+        if any(key.lower() == "alpha_mode" and value == "1" for key, value in self._stream.metadata.items()):
+            name = ALPHA_DECODERS.get(name, name)
+        return Codec(name, extradata=extradata, settings=settings, aspect=aspect, turn=orientation_of(frame))
 
     def _first_frame(self) -> av.VideoFrame:
         """Packets before the first keyframe that gives a picture are of no use, and are dropped."""
@@ -171,9 +175,12 @@ class Demuxer:
             if side_data.get(kind, "") not in ("", self._side_data.get(kind))
         }
         self._side_data |= news
+        data = memoryview(packet)
+        if self._has_alpha:
+            data = memoryview(with_alpha(bytes(packet), bytes.fromhex(side_data.get(ALPHA, ""))))
         if stamp is None or not self._stamped:
-            return Record(NO_STAMP, 0, flags, news, memoryview(packet), packet.pos)
-        return Record(stamp, packet.duration or 0, flags, news, memoryview(packet), packet.pos)
+            return Record(NO_STAMP, 0, flags, news, data, packet.pos)
+        return Record(stamp, packet.duration or 0, flags, news, data, packet.pos)
 
 
 def _merit(stream: av.VideoStream) -> tuple[bool, int, bool]:

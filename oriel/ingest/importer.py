@@ -19,12 +19,14 @@ from oriel.ingest.in_place import in_place_key, located, packets_of
 from oriel.ingest.indexer import Indexer
 from oriel.ingest.original import Original, check_room, name_of, opened
 from oriel.ingest.sidecars import MayRead
+from oriel.ingest.stills import Still, open_still, pages_note
 from oriel.ingest.survey import Survey
 from oriel.ingest.tracks import index_words, sound_length_us, take_the_rest, take_tracks
 from oriel.store import imports, locks
 from oriel.store.files import sync_folder
 from oriel.store.maintenance.retention import ROW_BYTES
 from oriel.store.moments import defer_detection, has_undetected
+from oriel.store.omissions import set_left_out
 from oriel.store.originals import in_place_of
 from oriel.store.packets import (
     FINISHED,
@@ -50,6 +52,7 @@ ROWS_AT_ONCE = 4096  # A recorder waits for each transaction.
 
 Progress = Callable[[float], None]
 """Told the share that is done, from 0 to 1."""
+Pictures = Demuxer | NoPictures | Still
 
 
 def import_video(path: str | os.PathLike[str], home: str | os.PathLike[str] | None = None) -> int:
@@ -71,7 +74,7 @@ def import_file(
     progress = progress or _unreported
     with opened(path) as original, storage_errors(store.home):
         sweep_imports(store)
-        with open_demuxer(original) as demuxer:
+        with _open_pictures(original) as demuxer:
             fingerprint = original.fingerprint()
             with locks.hold(_lock_path(store, fingerprint)):
                 session = _existing(store, fingerprint, kind, progress)
@@ -87,7 +90,7 @@ def cache_in_place(store: Store, path: Path, progress: Progress) -> int | None:
     with opened(path) as original, storage_errors(store.home):
         sweep_imports(store)
         key = in_place_key(path, original.identity)
-        with open_demuxer(original) as demuxer, locks.hold(_lock_path(store, key)):
+        with _open_pictures(original) as demuxer, locks.hold(_lock_path(store, key)):
             if (known := _existing(store, key, "cached", progress)) or not isinstance(demuxer, Demuxer):
                 return known
             header = _header(store, original, demuxer, key, "cached")
@@ -125,6 +128,15 @@ def reindex_import(store: Store, session_id: int) -> None:
         _reindex(store, session_id, _unreported)
 
 
+@contextmanager
+def _open_pictures(original: Original) -> Iterator[Pictures]:
+    if still := open_still(original):
+        yield still
+    else:
+        with open_demuxer(original) as demuxer:
+            yield demuxer
+
+
 def _existing(store: Store, fingerprint: str, kind: SessionKind, progress: Progress) -> int | None:
     _settle(store, fingerprint)
     if not (found := imports.find_import(store, fingerprint)):
@@ -151,7 +163,7 @@ def _promote(store: Store, session: int) -> bool:
 def _create(
     store: Store,
     original: Original,
-    demuxer: Demuxer | NoPictures,
+    demuxer: Pictures,
     fingerprint: str,
     kind: SessionKind,
     progress: Progress,
@@ -162,14 +174,19 @@ def _create(
         with locks.hold(store.detection_lock(session)):
             _remove(store, session)  # The copy takes its id, so that refs to it go on working.
     with _making(store, replace(header, session=session or 0)) as (path, header):
-        packets = write_packets(path, header, _reported(demuxer.records(), original.size, progress))
-        take_tracks(store, original, demuxer, packets)
+        records = _reported(demuxer.records(), original.size, progress)
+        if isinstance(demuxer, Still):
+            packets = write_packets(path, header, _while_there_is_room(store, original, records))
+            set_left_out(store, header.session, "pictures", ", ".join(demuxer.left_out) or None)
+        else:
+            packets = write_packets(path, header, records)
+            take_tracks(store, original, demuxer, packets)
         original.check_unchanged()
         _index_packets(store, packets, lambda share: progress(COPY_SHARE + share * (1 - COPY_SHARE)))
     return header.session
 
 
-def _header(store: Store, original: Original, demuxer: Demuxer | NoPictures, key: str, kind: SessionKind) -> Header:
+def _header(store: Store, original: Original, demuxer: Pictures, key: str, kind: SessionKind) -> Header:
     """Of a session that has no id yet."""
     name = redacted(name_of(original.path))
     return Header(0, name, kind, store.clock.wall_us(), key, demuxer.codec.to_json(), demuxer.tick)
@@ -214,7 +231,7 @@ def _index_packets(store: Store, packets: PacketFile, progress: Progress) -> Non
     for first in range(0, len(packets.table), ROWS_AT_ONCE):
         add_frames(store, segment, survey.rows(first, first + ROWS_AT_ONCE))
     index_words(store, deck, packets)
-    set_session_note(store, session, survey.note())
+    set_session_note(store, session, "; ".join(filter(None, [pages_note(packets), survey.note()])) or None)
 
 
 def _index_sound(store: Store, deck: int, packets: PacketFile) -> None:
@@ -226,7 +243,7 @@ def _index_sound(store: Store, deck: int, packets: PacketFile) -> None:
 
 def _is_long(packets: PacketFile) -> bool:
     count, settings = len(packets.table), packets.codec.settings
-    return count > QUICK_PACKETS or count * settings["width"] * settings["height"] > QUICK_PIXELS
+    return count > QUICK_PACKETS or count * settings.get("width", 0) * settings.get("height", 0) > QUICK_PIXELS
 
 
 def _survey_and_detect(store: Store, deck: int, packets: PacketFile, progress: Progress) -> Survey:
@@ -275,6 +292,13 @@ def _reported(records: Iterator[Record], size: int, progress: Progress) -> Itera
     for record in records:
         copied += len(record.data)
         progress(COPY_SHARE * min(1, copied / size))
+        yield record
+
+
+def _while_there_is_room(store: Store, original: Original, records: Iterator[Record]) -> Iterator[Record]:
+    """Pictures that are encoded anew can be many times the size of their file."""
+    for record in records:
+        check_room(store, original, len(record.data))
         yield record
 
 

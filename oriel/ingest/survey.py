@@ -19,7 +19,8 @@ NOT_SHOWN = -1
 HEAD_PACKETS = 48  # Several cycles of any pattern of B-frames.
 MOST_THREADS = 16
 _PAINTED_OVER = ("gif", "apng")  # Each picture is drawn on the last, whatever the flags say.
-_HONEST = ("h264", "hevc", "vp8", "vp9", "libdav1d", "mpeg2video", "mpeg4")  # Their keyframe flags can be believed.
+_HONEST = ("h264", "hevc", "vp8", "vp9", "libvpx", "libvpx-vp9", "libdav1d", "mpeg2video", "mpeg4")
+"""Their keyframe flags can be believed."""
 
 
 class Times:

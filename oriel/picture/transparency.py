@@ -50,7 +50,8 @@ def _ground(luma: Pixels, rims: Pixels, backdrop: int) -> Pixels:
 
     if (faint := like(backdrop)).any():
         reach = min(16, max(5, min(luma.shape) // 100))
-        ground[(cv2.dilate(faint, _square(reach)) > 0) & (cv2.dilate(like(plate), _square(2)) == 0)] = plate
+        covered = cv2.erode(cv2.dilate(faint, _square(3 * reach)), _square(2 * reach))  # With no holes between letters.
+        ground[(covered > 0) & (cv2.dilate(like(plate), _square(2)) == 0)] = plate
     return ground
 
 

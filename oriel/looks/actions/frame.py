@@ -68,7 +68,7 @@ def crop(call: Call, arguments: CropArguments) -> Draft:
             deck: replace(desktop, window=window, role="in window", pointing=pointing)
             for deck, desktop in desktops.items()
         }
-    return replace(draft, notes=frame_notes(call, instant, [found]), desktops=desktops)
+    return replace(draft, notes=[*frame_notes(call, instant, [found]), *draft.notes], desktops=desktops)
 
 
 def panorama(call: Call, arguments: FrameArguments) -> Draft:
@@ -99,7 +99,7 @@ def show_frames(
 ) -> Draft:
     """One full frame or two, for `frame` and `look`. `at_us` is the time to print."""
     draft = view_for(call, frames[0].source).frames(_header(instant, frames, at_us, tag), frames, since)
-    notes = frame_notes(call, instant, frames)  # Only now, as decoding may show damage.
+    notes = [*frame_notes(call, instant, frames), *draft.notes]  # Only now, as decoding may show damage.
     return replace(draft, notes=notes, desktops=with_front_windows(desktops_of(call, frames, instant.desktop_us)))
 
 

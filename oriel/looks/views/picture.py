@@ -14,14 +14,16 @@ from oriel.looks.context import Call
 from oriel.looks.draft import Draft, LazyImage
 from oriel.looks.fit import most_that_fit
 from oriel.looks.select import ReplayRange, shown_name, source_box
+from oriel.looks.views.long_still import first_part, next_part
 from oriel.looks.views.measures import film_of
 from oriel.looks.views.moments import untiled_frame
-from oriel.looks.views.protocol import Comparison, Compose
+from oriel.looks.views.protocol import Comparison, Compose, Listing, ReplayEntry
 from oriel.looks.views.sheet import best_sheet
 from oriel.looks.views.strip import filmstrip, with_measures
 from oriel.picture.layout import limited, pasted, side_by_side
 from oriel.picture.planes import Picture
 from oriel.store.audit import ShownFrame
+from oriel.store.codec import Codec
 from oriel.store.moments import changes_after, flashes_ending
 from oriel.store.sessions import Deck
 from oriel.store.timeline import Frame
@@ -49,6 +51,8 @@ class PictureView:
         footage = self.call.footage
         pictures = [footage.picture(frame) for frame in frames]
         sizes = tuple(picture.size for picture in pictures)
+        if part := self._first_part(frames[0]) if len(frames) == 1 else None:
+            return self._framed(header, frames[0], part)
         natural, places = side_by_side(sizes, FRAME_LIMITS[len(frames)])
 
         def draw(size: Size) -> Picture:
@@ -62,16 +66,39 @@ class PictureView:
         return replace(header, image=LazyImage(natural, draw), shown=shown)
 
     def crop(self, header: Draft, frame: Frame, region: Region | None, arguments: CropArguments) -> Draft:
-        picture = self.call.footage.picture(frame)
-        box = source_box(region, picture.size) if region else picture.size.box
-        size = limited(box.size, CROP_LIMIT)
+        size = self.call.footage.picture(frame).size
+        return self._cropped(header, frame, source_box(region, size) if region else size.box, CROP_LIMIT)
+
+    def _cropped(self, header: Draft, frame: Frame, box: Box, limit: Size) -> Draft:
+        picture, size = self.call.footage.picture(frame), limited(box.size, limit)
         return replace(
             header,
+            notes=[*header.notes, *self._how_to_read_on(frame, box)],
             subject=f"{header.subject} native:{box}",
             image=LazyImage(size, picture.crop(box).rendered, shrunk=size != box.size, quality=CROP_QUALITY),
             shown=[ShownFrame(frame.deck.name, frame.at_us, frame.source, picture.size, box, box, size.box)],
             extras={"box": list(box)},
         )
+
+    def _framed(self, header: Draft, frame: Frame, box: Box) -> Draft:
+        """Part of a still, in place of a full frame."""
+        draft = self._cropped(header, frame, box, FRAME_LIMITS[1])
+        return replace(draft, image=draft.image and replace(draft.image, shrunk=False))
+
+    def _first_part(self, frame: Frame) -> Box | None:
+        """Of a long still. As text it is read whole."""
+        if self.call.mode == "text" or not Codec.from_json(frame.codec).still:
+            return None
+        return first_part(self.call.footage.picture(frame).size, FRAME_LIMITS[1])
+
+    def _how_to_read_on(self, frame: Frame, box: Box) -> list[str]:
+        if not (first := self._first_part(frame)):
+            return []
+        size, crop = self.call.footage.picture(frame).size, f"crop ref={self.call.look_id} box=native:"
+        if box == size.box:
+            return [f"too long to read at once; {crop}{first} gives the first part"]
+        following = next_part(size, box, CROP_LIMIT)
+        return [f"part of {size}; {crop}{following} gives the next"] if following else []
 
     def changes_since(self, seen: ShownFrame, frame: Frame, region: Region | None) -> list[Change]:
         return changes_after(self.call.store, frame.deck.id, seen.at_us, _watched(seen, region))
@@ -105,6 +132,11 @@ class PictureView:
         return draft
 
     def replay(self, span: ReplayRange, last: Frame, compose: Compose) -> Draft:
+        if self.call.mode == "picture" and Codec.from_json(last.codec).still and not (span.region or last.number):
+            box = self._first_part(last) or self.call.footage.picture(last).size.box
+            one = self._framed(Draft(""), last, box)
+            entry = ReplayEntry(last.at_us, "scene", f"still native:{box}", box, one.shown[0])
+            return replace(compose(Listing([entry], 0, one.notes)), image=one.image)
         if not (film := film_of(self.call, span)):
             return self.storyboard(span, last, compose)
         strip = filmstrip(film, compose) if self.call.mode != "text" else None
