@@ -1,26 +1,23 @@
 """`oriel read`."""
 
-import os
 import sys
 from argparse import ArgumentParser, Namespace
-from contextlib import suppress
 from functools import partial
 
 from oriel.base.errors import OrielError
+from oriel.base.extras import how_to_add
 from oriel.base.sound import can_transcribe
-from oriel.ingest.indexer import detect_window
 from oriel.ingest.opening import open_store
-from oriel.ingest.sound import fetch_sound
+from oriel.ingest.tracks import fetch_sound
 from oriel.looks.context import user_context
 from oriel.looks.select import select_session
-from oriel.recognize.ocr import is_installed, load_ocr, spare_threads
-from oriel.recognize.ocr_schedule import follow_recording, read_onward
-from oriel.recognize.reader import Reader
+from oriel.recognize.background import give_way
+from oriel.recognize.ocr import is_installed, spare_threads
+from oriel.recognize.ocr_schedule import follow_recording, log_reader, read_slots, unread_slots
 from oriel.recognize.speech import load_transcriber, transcribe_import
 from oriel.settings import load_settings
 from oriel.store.audit import FOREVER_US
 from oriel.store.events import sessions_with_unread
-from oriel.store.footage import Footage
 from oriel.store.imports import original_of
 from oriel.store.writers import live_writers
 
@@ -35,10 +32,10 @@ def run(options: Namespace) -> None:
         raise OrielError("A session's id is a whole number from 1. `oriel sessions` lists them.")
     settings = load_settings(options.home)
     if options.follow:
-        _give_way()
+        give_way()
     with open_store(options.home) as store:
         threads = 1 if options.follow else spare_threads(recording=bool(live_writers(store)))
-        reader = Reader(store, Footage(store), lambda: load_ocr(settings.text_model, threads), lambda: False)
+        reader = log_reader(store, settings.text_model, threads)
         if options.follow:
             follow_recording(reader)
             return
@@ -51,13 +48,7 @@ def run(options: Namespace) -> None:
             for deck in session.decks:
                 fetch_sound(store, deck)
                 transcribe_import(store, deck.id, transcriber, lambda: False)
-                if is_installed() or not can_transcribe():  # With neither extra, this says what to install.
-                    detect_window(store, deck, 0, session.end_us)
-                    read_onward(reader, deck, 0, session.end_us)
-
-
-def _give_way() -> None:
-    """On Windows, the recorder starts the reader in the idle class."""
-    if sys.platform != "win32":
-        with suppress(OSError):
-            os.nice(19)
+            slots = unread_slots(store, session)
+            if slots and not (is_installed() or can_transcribe()):
+                raise OrielError(f"Text cannot be read; {how_to_add('text')}.")
+            read_slots(reader, slots, threads)

@@ -1,48 +1,68 @@
 """Reading the text and speech that a session has pending, as far as one call's time allows, and saying what is left."""
 
+import atexit
 import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 from oriel.base import sound
-from oriel.base.clock import SECOND_US
+from oriel.base.clock import SECOND_US, to_seconds, to_us
 from oriel.base.errors import OrielError
+from oriel.base.extras import how_to_add
 from oriel.looks.context import Call, Deadline
 from oriel.looks.quoting import unread_span
-from oriel.looks.ready import detect_moments, take_sound
+from oriel.looks.ready import take_sound
 from oriel.looks.select import source_at
 from oriel.recognize import ocr
-from oriel.recognize.ocr_schedule import read_evenly, read_onward
+from oriel.recognize.background import BackgroundReader
+from oriel.recognize.memory import LossyMemory, exact_memory
+from oriel.recognize.ocr_schedule import Slot, log_reader, read_slots, unread_slots
+from oriel.recognize.page import QUICKLY, Means
 from oriel.recognize.reader import Reader
 from oriel.recognize.speech import load_transcriber, transcribe_import
 from oriel.store.events import EventKind, Unread, log_gaps_and_moments, unread_of
-from oriel.store.moments import REACH_US, next_undetected
+from oriel.store.moments import REACH_US
 from oriel.store.motion_log import log_motion
 from oriel.store.sessions import Deck, Session
 
 LATE_US = 10 * SECOND_US  # A moment is known only once it has settled or gone.
-SKIM_US = 30 * SECOND_US  # Of a long cached file, whose moments are looked for this much at a time.
+CATCH_UP_SECONDS = 1.5
+GRACE_SECONDS = 1  # Past the deadline, for the frames in hand.
 log = logging.getLogger(__name__)
+_background = BackgroundReader()
+atexit.register(_background.stop)
 
 
-def index_pending(call: Call, session: Session, floor_us: int = 0, reached_us: int | None = None) -> list[str]:
-    """What follows the time that has been reached comes first. The rest, back to the floor, is read evenly.
+def index_pending(
+    call: Call,
+    session: Session,
+    floor_us: int = 0,
+    reached_us: int | None = None,
+    *,
+    likely_us: Sequence[int] = (),
+    deadline: Deadline | None = None,
+) -> list[str]:
+    """Back to the floor. What follows the time that has been reached comes first, and then what is near a likely time.
 
     Returns notes on what stood in the way.
     """
-    deadline, seconds = call.reading_deadline(), call.settings.read_seconds
-    decks, notes = [deck for deck in session.decks if deck.has_pictures], []
+    deadline, notes = deadline or call.reading_deadline(), []
     if session.kind != "recorded" and sound.can_transcribe():
+        share = 0.5 if any(deck.has_pictures for deck in session.decks) else 1
         for deck in session.decks:
             take_sound(call, deck)
-            notes += _transcribe(call, deck, call.reading_deadline().within(seconds / 2 if decks else seconds))
-    for deck in decks:
-        _detect(call, deck, reached_us or 0, deadline.within(0.3 * seconds))
-    for number, deck in enumerate(decks if ocr.is_installed() else ()):
-        share, start_us = deadline.within(seconds / (len(decks) - number)), max(floor_us, deck.horizon_us)
-        if reached_us is not None:
-            read_onward(reader_for(call, share), deck, max(start_us, reached_us - LATE_US), session.end_us)
-            if session.live:  # The caller is following along, and must not be kept waiting for the past.
-                share = share.within(0.1 * seconds)
-        read_evenly(reader_for(call, share), deck, start_us, session.end_us)
+            notes += _transcribe(call, deck, deadline.within(share * _seconds_to(deadline)))
+    slots = unread_slots(call.store, session, floor_us, likely_us)
+    if reached_us is not None:
+        onward = sorted((slot for slot in slots if slot.end_us > reached_us - LATE_US), key=lambda slot: slot.start_us)
+        slots = [slot for slot in slots if slot.end_us <= reached_us - LATE_US]
+        _read(call, session, onward, deadline)
+        if session.live:  # The caller is following along, and must not be kept waiting for the past.
+            deadline = deadline.within(CATCH_UP_SECONDS)
+    _read(call, session, slots, deadline)
+    if call.timed and call.settings.read_seconds and ocr.is_installed() and deadline.expired():
+        _background.start(call.store.home, session.id, call.settings.text_model)
     kinds: list[EventKind] = ["scene", "glitch"] if ocr.is_installed() else ["scene", "glitch", "flash"]
     # A recording's moments are found in order, so those long before the time reached were logged on the way there.
     logged_us = max(floor_us, reached_us or 0) if session.kind == "recorded" else floor_us
@@ -53,9 +73,31 @@ def index_pending(call: Call, session: Session, floor_us: int = 0, reached_us: i
     return notes
 
 
-def reader_for(call: Call, deadline: Deadline) -> Reader:
+def _read(call: Call, session: Session, slots: Sequence[Slot], deadline: Deadline) -> None:
+    if not slots or deadline.expired() or not (ocr.is_installed() or session.kind == "cached"):
+        return
+    if session.kind == "cached":  # It would hold up detection, of which a session has one at a time.
+        _background.stop()
+    call.footage.release_files()
     threads = ocr.spare_threads(recording=bool(call.writers()))
-    return Reader(call.store, call.footage, lambda: ocr.load_ocr(call.settings.text_model, threads), deadline.expired)
+    limit = replace(deadline, at_us=deadline.at_us + to_us(GRACE_SECONDS))
+
+    def waits_on(share: float) -> bool:
+        call.progress(f"Reading the text: {share:.0%}")
+        return not (limit.expired() and call.timed)
+
+    read_slots(log_reader(call.store, call.settings.text_model, threads, deadline.expired), slots, threads, waits_on)
+
+
+def _seconds_to(deadline: Deadline) -> float:
+    return to_seconds(deadline.at_us - deadline.call.store.clock.steady_us())
+
+
+def reader_for(call: Call, detail: int = QUICKLY) -> Reader:
+    """For one answer, whose words must not depend on what was read before."""
+    model, threads = call.settings.text_model, ocr.spare_threads(recording=bool(call.writers()))
+    means = Means(partial(ocr.load_ocr, model, threads), LossyMemory(exact_memory(model, detail)), detail)
+    return Reader(call.store, means, call.reading_deadline().expired)
 
 
 def _transcribe(call: Call, deck: Deck, deadline: Deadline) -> list[str]:
@@ -70,14 +112,6 @@ def _transcribe(call: Call, deck: Deck, deadline: Deadline) -> list[str]:
         log.warning("%s", error)
         return [f"the speech model cannot be loaded; `oriel read {deck.session}` tells the user why"]
     return []
-
-
-def _detect(call: Call, deck: Deck, start_us: int, deadline: Deadline) -> None:
-    while not deadline.expired() and (stretch := next_undetected(call.store, deck.id, start_us)):
-        left_us, right_us = stretch
-        if left_us < start_us < right_us:
-            left_us = start_us
-        detect_moments(call, deck, left_us, left_us + SKIM_US)
 
 
 def unread_in(call: Call, session: Session, floor_us: int = 0) -> list[Unread]:
@@ -99,5 +133,5 @@ def unread_notes(call: Call, session: Session, floor_us: int) -> list[str]:
 
 def remedy(unread: Unread, otherwise: str = "asking again reads on") -> str:
     if unread.sound:
-        return otherwise if sound.can_transcribe() else sound.INSTALL
-    return otherwise if ocr.is_installed() else ocr.INSTALL
+        return otherwise if sound.can_transcribe() else how_to_add("speech")
+    return otherwise if ocr.is_installed() else how_to_add("text")

@@ -10,8 +10,8 @@ from oriel.looks.select import shown_name
 from oriel.store.audit import Quote
 from oriel.store.desktop import DesktopReader
 from oriel.store.events import TITLES, Event, Unread
+from oriel.store.lines import Line
 from oriel.store.motion_log import PAUSE_US
-from oriel.store.ocr_cache import Line
 from oriel.store.sessions import Deck
 from oriel.store.store import Store
 
@@ -32,7 +32,7 @@ def quoted_line(text: str, doubtful: bool) -> str:
 
 def is_slight(line: Line) -> bool:
     """Icons and line numbers are read as text too."""
-    return line.doubtful or len(line.text.encode()) < 4
+    return len(line.text.encode()) < (8 if line.doubtful else 4)
 
 
 def window_finder(store: Store, decks: Mapping[int, Deck]) -> WindowOf:

@@ -6,13 +6,65 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import NamedTuple
 
+import numpy as np
+
 from oriel.base.geometry import Box
-from oriel.recognize.finder import Placed
+from oriel.change.lines import KnownLines, Shape, edges_of
+from oriel.picture.planes import Pixels
+from oriel.recognize.finder import TALLEST, find_lines
 
 Shift = tuple[int, int]
 SLACK = 2  # Pixels by which the box of one line differs from frame to frame.
 # Lines that went together and come back together were only covered. A rerun prints its lines one after another.
 FEWEST_COVERED, UNCOVERED_SHARE, MOST_COVERED = 3, 0.8, 16
+ROW_GAP = 3  # In line heights. A phrase may run across the columns of a log.
+DESCENT = 0.4  # In the height of capitals.
+REMEMBERED = 2048
+
+
+class Placed(NamedTuple):
+    """A line in a frame."""
+
+    box: Box
+    key: int
+    """The same wherever it moves."""
+
+
+class LineKeys:
+    """Gives a line the same key in every frame."""
+
+    def __init__(self) -> None:
+        self._known = KnownLines()
+        self._keys: dict[bytes, int] = {}
+
+    def lines_in(self, grey: Pixels, wanted: Box) -> list[Placed]:
+        """Those whose middle row is in the box, as far as they are in it."""
+        view = wanted._replace(y0=max(0, wanted.y0 - TALLEST // 2), y1=wanted.y1 + TALLEST // 2)
+        boxes = [box.moved(view.x0, view.y0) for box in find_lines(grey[view.slices], ROW_GAP)]
+        return [
+            Placed(deep, self._key_of(grey[box.slices]))
+            for box, deep in zip(boxes, _with_underscores(boxes, len(grey)), strict=True)
+            if wanted.y0 <= deep.centre.y < wanted.y1
+        ]
+
+    def _key_of(self, pixels: Pixels) -> int:
+        """A line that has only moved has the very same edges, and costs a look-up."""
+        strong, weak = edges_of(pixels, -(-pixels.shape[1] // 8))
+        if (bits := strong.tobytes()) not in self._keys:
+            if len(self._keys) >= REMEMBERED:
+                self._keys.clear()
+            edges, faint = (np.unpackbits(one, axis=1, count=pixels.shape[1]).view(np.bool_) for one in (strong, weak))
+            self._keys[bits] = self._known.key_of(Shape(edges, faint, len(pixels), 1))
+        return self._keys[bits]
+
+
+def _with_underscores(boxes: list[Box], height: int) -> Iterator[Box]:
+    """They have hardly any upright edge, so each box is taken down as far as one could lie, short of the next line."""
+    x0, y0, x1, _ = np.array(boxes, np.int64).reshape(-1, 4).T
+    for box in boxes:
+        below = y0[(2 * y0 > box.y0 + box.y1) & (x0 < box.x1) & (x1 > box.x0)]
+        bottom = int(below.min(initial=min(height, box.y1 + round(DESCENT * box.size.height))))
+        yield box._replace(y1=max(box.y1, bottom))
 
 
 class Arrival(NamedTuple):

@@ -1,28 +1,26 @@
-"""The lines of one frame, found by their edges in a few milliseconds, whole and down to a word of two letters."""
+"""The lines of one frame, found by their upright edges in some ten milliseconds, down to a single digit.
+
+That is enough for text on plain paper, which is nearly all of a screen's. The rest is left to the network that finds.
+"""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from oriel.base.geometry import Box
-from oriel.change.lines import Bits, KnownLines, Shape, bands_of, edges_of, without_rules
+from oriel.change.lines import bands_of
 from oriel.picture.planes import Picture, Pixels, scale_plane
 
-WORD_GAP = np.ones((1, 4), np.uint8)  # In bytes of eight pixels. The words of larger text are joined afterwards.
-LINE_BREAK = 3  # In line heights. A wider gap parts two lines.
-DESCENT = 0.4  # In the height of capitals.
-MARGIN, LOWEST = 8, 4
-REMEMBERED_STRIPS = 2048
-
-
-class Placed(NamedTuple):
-    """A line in a frame."""
-
-    box: Box
-    key: int
-    """The same wherever it moves."""
+FAINT_EDGE, EDGE = 18, 24  # Levels, for a border and for a letter.
+RINGING = 0.3  # Of the strongest edge nearby. Codecs leave fainter ones around it.
+TALLEST = 60  # Of a line. A longer edge is a border.
+LOWEST = 5
+WORD_GAP = 1.3  # In line heights. A wider gap parts two lines.
+TALL_LETTERS, TALL_STROKE, TWO_LINES = 2.1, 1.5, 1.7  # Times the height of the letters beside them, at most.
+MARK = 0.5  # Of a line's height. What is lower is punctuation.
+_Word = tuple[int, int, int, int]
 
 
 def contrasted(picture: Picture) -> Pixels:
@@ -31,85 +29,110 @@ def contrasted(picture: Picture) -> Pixels:
     return np.asarray(cv2.addWeighted(picture.y, 1, scale_plane(np.asarray(tint), picture.size), 0.6, 0))
 
 
-class LineFinder:
-    """Gives a line the same key in every frame."""
-
-    def __init__(self) -> None:
-        self._known = KnownLines()
-        self._strips: dict[tuple[int, bytes], list[Placed]] = {}
-
-    def lines_in(self, grey: Pixels, wanted: Box) -> list[Placed]:
-        """Those whose middle row is in the box, as far as they are in it."""
-        view = wanted._replace(y0=max(0, wanted.y0 - 4 * MARGIN), y1=wanted.y1 + 4 * MARGIN)
-        strong, weak = edges_of(grey[view.slices], -(-view.size.width // 8))
-        rules = _rules(strong)
-        strong &= ~rules
-        joined = cv2.dilate((strong != 0).view(np.uint8), WORD_GAP) * ((rules == 0) | (strong != 0))
-        outlines, nesting = cv2.findContours(joined, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-        pieces = []
-        for index, outline in enumerate(outlines):
-            x, y, width, height = cv2.boundingRect(outline)
-            if nesting[0, index, 3] < 0 and height >= LOWEST:
-                top = max(0, y - MARGIN)
-                strip, rows = np.s_[top : y + height + MARGIN, x : x + width], slice(y - top, y - top + height)
-                pieces += [
-                    Placed(box.moved(8 * x, top), key) for box, key in self._in(strong[strip], weak[strip], rows)
-                ]
-        lines = [Placed(box.moved(view.x0 + 1, view.y0), key) for box, key in _joined(pieces, rules)]
-        deepened = _with_underscores(lines, len(grey))
-        return [line for line in deepened if wanted.y0 <= (line.box.y0 + line.box.y1) // 2 < wanted.y1]
-
-    def _in(self, strong: Bits, weak: Bits, rows: slice) -> list[Placed]:
-        """A strip that has only moved has the very same bits, and costs a look-up."""
-        if (bits := (len(strong), strong.tobytes())) not in self._strips:
-            if len(self._strips) >= REMEMBERED_STRIPS:
-                self._strips.clear()
-            self._strips[bits] = [Placed(box, self._known.key_of(shape)) for box, shape in _shapes(strong, weak, rows)]
-        return self._strips[bits]
+def find_lines(grey: Pixels, gap: float = WORD_GAP) -> list[Box]:
+    """Tight boxes around all that is laid out like a line, which takes in icons and bits of photographs."""
+    edges, borders = _edges(grey)
+    outlines, nesting = cv2.findContours(
+        cv2.dilate(edges, np.ones((1, 3), np.uint8)), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE
+    )
+    if not outlines:
+        return []
+    blots = [cv2.boundingRect(outlines[index]) for index in np.flatnonzero(nesting[0, :, 3] < 0).tolist()]
+    usual = float(np.median([height for *_, height in blots if height >= LOWEST] or [LOWEST]))
+    rows = _Rows(borders, usual, gap)
+    for word in sorted(word for x, y, width, height in blots for word in _words(edges, x, y, width, height, usual)):
+        rows.add(*word)
+    boxes = (Box(line.x0, line.y0, line.x1, max(line.y1, line.bottom)) for line in rows.lines)
+    return _outermost([box for box in boxes if min(box.size) >= LOWEST and 3 * box.size.width >= box.size.height])
 
 
-def _rules(strong: Bits) -> Bits:
-    """The edges of upright borders. Rows are taken in pairs, so that the stem of a large letter is none."""
-    paired = strong[:-1:2] & strong[1::2]
-    rules = np.zeros_like(strong)
-    rules[:-1:2] = rules[1::2] = paired & ~without_rules(paired)[0]
-    return rules
+def _edges(grey: Pixels) -> tuple[Pixels, Pixels]:
+    """Those of letters, and those of borders."""
+    steps = np.zeros_like(grey)
+    if grey.shape[1] > 2:
+        cv2.absdiff(grey[:, 2:], grey[:, :-2], steps[:, 1:-1])
+    faint = cv2.threshold(steps, FAINT_EDGE, 255, cv2.THRESH_BINARY)[1]
+    unbroken = cv2.morphologyEx(faint, cv2.MORPH_CLOSE, np.ones((3, 1), np.uint8))  # A grid's rules cross each other.
+    borders = cv2.morphologyEx(unbroken, cv2.MORPH_OPEN, np.ones((TALLEST + 1, 1), np.uint8))
+    rest = cv2.subtract(cv2.threshold(steps, EDGE, 0, cv2.THRESH_TOZERO)[1], borders)
+    ringing = cv2.convertScaleAbs(cv2.dilate(rest, np.ones((7, 7), np.uint8)), alpha=RINGING)
+    return np.asarray(cv2.compare(rest, ringing, cv2.CMP_GT), np.uint8), np.asarray(borders, np.uint8)
 
 
-def _shapes(strong: Bits, weak: Bits, rows: slice) -> Iterator[tuple[Box, Shape]]:
-    edges, faint = (np.unpackbits(bits, axis=1).view(np.bool_) for bits in (strong, weak))
-    for top, size, bottom, clarity in bands_of(edges.sum(axis=1).tolist(), rows):
-        columns = np.flatnonzero(edges[top:bottom].any(axis=0))
-        for part in np.split(columns, np.flatnonzero(np.diff(columns) > LINE_BREAK * (bottom - top)) + 1):
-            inked = top + np.flatnonzero(edges[top:bottom, part[0] : part[-1] + 1].any(axis=1))
-            box = Box(part.item(0), inked.item(0), part.item(-1) + 1, inked.item(-1) + 1)
-            if min(box.size) >= LOWEST:
-                yield box, Shape(edges[box.slices], faint[box.slices], size, clarity)
+def _words(edges: Pixels, x: int, y: int, width: int, height: int, usual: float) -> Iterator[_Word]:
+    """Of edges that touch. In a close-set page, those of one line touch those of the next."""
+    if height > TWO_LINES * usual and width > usual:
+        part = edges[y : y + height, x : x + width]
+        if len(bands := [*bands_of(np.count_nonzero(part, axis=1).tolist(), slice(0, height))]) > 1:
+            for top, _, bottom, _ in bands:
+                left, down, across, rows = cv2.boundingRect(part[top:bottom])
+                yield x + left, y + top + down, x + left + across, y + top + down + rows
+            return
+    yield x, y, x + width, y + height
 
 
-def _joined(pieces: list[Placed], rules: Bits) -> list[Placed]:
-    """Words that stand close together in a row, with no border between them."""
-    lines: list[Placed] = []
-    ends = np.zeros((len(pieces), 4), np.int64)
-    for box, key in sorted(set(pieces)):
-        _, y0, x1, y1 = ends[: len(lines)].T
-        shared, tallest = np.minimum(y1, box.y1) - np.maximum(y0, box.y0), np.maximum(y1 - y0, box.size.height)
-        for index in np.flatnonzero((2 * shared > tallest) & (box.x0 - x1 < LINE_BREAK * tallest)).tolist():
-            left = lines[index]
-            if not rules[box.y0, left.box.x1 // 8 : box.x0 // 8 + 1].any():
-                lines[index] = Placed(left.box.union(box), hash((left.key, key)))
-                break
+@dataclass(eq=False, slots=True)
+class _Line:
+    x0: int
+    y0: int
+    x1: int
+    y1: int
+    bottom: int = 0
+    """Of its underscores, which lie below the letters."""
+
+
+class _Rows:
+    """Joins words into lines, from left to right."""
+
+    def __init__(self, borders: Pixels, usual: float, gap: float) -> None:
+        self.lines: list[_Line] = []
+        self._borders, self._usual, self._gap = borders, usual, gap
+        self._last: list[_Line | None] = [None] * len(borders)
+        """By row of pixels, the line that has got furthest."""
+
+    def add(self, x0: int, y0: int, x1: int, y1: int) -> None:
+        best, line = 0.0, None
+        for other in dict.fromkeys(self._last[max(0, y0 - LOWEST) : y1 + LOWEST]):
+            if other and (fit := self._fit(other, x0, y0, x1, y1)) > best:
+                best, line = fit, other
+        if not line:
+            self.lines.append(line := _Line(x0, y0, x1, y1))
+        elif best >= 1:
+            line.y0, line.y1 = min(line.y0, y0), max(line.y1, y1)
+        elif y1 - y0 > line.y1 - line.y0:
+            line.y0, line.y1, line.bottom = y0, y1, line.y1
+        elif y1 - y0 < LOWEST:
+            line.bottom = max(line.bottom, y1 - 1)
+        line.x1 = max(line.x1, x1)
+        for y in range(line.y0, line.y1):
+            if (self._last[y] or line).x1 <= line.x1:
+                self._last[y] = line
+
+    def _fit(self, line: _Line, x0: int, y0: int, x1: int, y1: int) -> float:
+        """From 1 if they stand side by side as letters do; less if one is the other's punctuation; or 0."""
+        (low, low_width), (high, high_width) = sorted([(y1 - y0, x1 - x0), (line.y1 - line.y0, line.x1 - line.x0)])
+        shared = min(y1, line.y1) - max(y0, line.y0)
+        if (
+            x0 - line.x1 > self._gap * max(high, MARK * self._usual)
+            or self._borders[(y0 + y1) // 2, line.x1 : x0].any()
+        ):
+            return 0
+        is_stroke = 3 * high_width < high  # A letter l, or else a caret or the side of a field.
+        if high <= (TALL_STROKE if is_stroke else TALL_LETTERS) * low:
+            return 1 + shared / high if shared >= max(0.55 * low, low - 0.4 * high) else 0
+        if high <= TWO_LINES * self._usual:
+            is_mark = low < MARK * high
         else:
-            index = len(lines)
-            lines.append(Placed(box, key))
-        ends[index] = lines[index].box
-    return lines
+            is_mark = 2 * low_width < high <= TALLEST and high_width > 2 * high
+        return max(0, 0.35 + shared / high) if is_mark else 0
 
 
-def _with_underscores(lines: list[Placed], height: int) -> Iterator[Placed]:
-    """They have hardly any upright edge, so each box is taken down as far as one could lie, short of the next line."""
-    x0, y0, x1, _ = np.array([line.box for line in lines], np.int64).reshape(-1, 4).T
-    for box, key in lines:
-        below = y0[(2 * y0 > box.y0 + box.y1) & (x0 < box.x1) & (x1 > box.x0)]
-        bottom = int(below.min(initial=min(height, box.y1 + round(DESCENT * box.size.height))))
-        yield Placed(box._replace(y1=max(box.y1, bottom)), key)
+def _outermost(boxes: list[Box]) -> list[Box]:
+    """Less the bits of a line's letters that were not joined to it."""
+    x0, y0, x1, y1 = np.array(boxes, np.int64).reshape(-1, 4).T
+    areas, heights, inner = (x1 - x0) * (y1 - y0), y1 - y0, np.zeros(len(boxes), np.bool_)
+    for index in np.flatnonzero((heights >= 2 * LOWEST) & (heights <= TALLEST)).tolist():
+        box = boxes[index]
+        across, down = np.minimum(x1, box.x1) - np.maximum(x0, box.x0), np.minimum(y1, box.y1) - np.maximum(y0, box.y0)
+        inner |= (down > 0) & (across * down > 0.7 * areas) & (areas < areas[index]) & (x1 - x0 < 2 * heights[index])
+    return [box for box, is_inner in zip(boxes, inner.tolist(), strict=True) if not is_inner]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from statistics import median
 
 from oriel.base.geometry import Box
-from oriel.store.ocr_cache import Line, core
+from oriel.store.lines import Line, core
 
 GUTTER = 1.2  # In line heights. Narrower gaps are spaces within a line.
 

@@ -9,22 +9,22 @@ from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from oriel.base.clock import to_us
 from oriel.base.geometry import Box, Size
 from oriel.picture.planes import Picture, Pixels
-from oriel.recognize.arrivals import Arrival, Screenful
-from oriel.recognize.finder import LineFinder, contrasted
+from oriel.recognize.arrivals import Arrival, LineKeys, Screenful
+from oriel.recognize.finder import contrasted
 from oriel.recognize.glyphs import Glyphs
+from oriel.recognize.memory import ExactMemory
 from oriel.recognize.ocr import Ocr
+from oriel.recognize.page import QUICKLY, Means, Page
 from oriel.recognize.phrases import Phrases
 from oriel.store import timeline
 from oriel.store.audit import is_removed
 from oriel.store.footage import Footage, FootageGone
-from oriel.store.ocr_cache import Line, without_credentials
-from oriel.store.redaction import PIECE_GAP, depends_on_neighbours, neighbourhood
+from oriel.store.lines import Line, with_margin
 from oriel.store.store import Store
 from oriel.store.timeline import Frame
 
@@ -88,7 +88,7 @@ class Lookout:
         """The time of a frame that could not be decoded."""
         self._store, self._footage, self._ocr, self._phrases = store, footage, ocr, phrases
         self._watched, self._after = watched, after
-        self._finder, self._glyphs = LineFinder(), Glyphs()
+        self._finder, self._glyphs = LineKeys(), Glyphs()
         self._waiting: list[_Waiting] = []
         self._put_off: list[_Cursor] = []
         grey = contrasted(footage.picture(start))
@@ -159,14 +159,14 @@ class Lookout:
             if not doubtful:
                 self._glyphs.learn(line.grey, letters)
             if self._phrases.found_in(text):
-                self._confirm(line, Line(line.arrival.box, text, doubtful, line.frame.at_us))
+                self._confirm(line, text)
             return True
         return False
 
-    def _confirm(self, waiting: _Waiting, line: Line) -> None:
-        if self._is_edit(waiting, line.text) or not (picture := self._picture(waiting.frame)):
+    def _confirm(self, waiting: _Waiting, text: str) -> None:
+        if self._is_edit(waiting, text) or not (picture := self._picture(waiting.frame)):
             return
-        line = self._redacted(line, picture)
+        line = self._as_quoted(waiting.arrival.box, picture)
         if self._phrases.found_in(line.text):  # A match within a credential would tell what that holds.
             self.found = Sighting(waiting.place, waiting.frame, picture.size, waiting.arrival.box, line)
             at_us = waiting.frame.at_us
@@ -182,38 +182,23 @@ class Lookout:
         olds = (self._read(_cut(grey, box))[0] for box in waiting.arrival.replaced)
         return any(self._phrases.found_in(old) and _is_same(old, text) for old in olds)
 
-    def _redacted(self, line: Line, picture: Picture) -> Line:
-        """A password is known only by its label, so the lines before it are read too, even outside the box."""
-        whole, grey = picture.size.box, contrasted(picture)
-        reach = round(PIECE_GAP * line.box.size.height)
-        others, lines = [box for box, _ in self._finder.lines_in(grey, whole)], list[Line]()
-        due = [line.box._replace(x0=line.box.x0 - reach, x1=line.box.x1 + reach)]
-        while due:
-            area = due.pop()
-            for box in [box for box in others if 2 * box.overlap(area).size.height > box.size.height]:
-                if not box.overlap(area).area:
-                    continue
-                others.remove(box)
-                text, doubtful = line[1:3] if box == line.box else self._read(_cut(grey, box))[:2]
-                lines.append(Line(_padded(box, whole), text, doubtful, line.read_us))
-                if depends_on_neighbours(text):
-                    due.append(neighbourhood(lines[-1].box, whole))
-        return max(without_credentials(lines or [line]), key=lambda one: one.box.overlap(line.box).area)
+    def _as_quoted(self, box: Box, picture: Picture) -> Line:
+        """Read again as any answer reads it, which takes out credentials, also by the lines around."""
+        middle = box._replace(y0=box.y0 + box.size.height // 4, y1=box.y1 - box.size.height // 2)
+        lines, _ = Page(picture, Means(lambda: self._ocr, ExactMemory(), QUICKLY)).read([middle], lambda: False)
+        text = " ".join(line.text for line in sorted(lines, key=lambda line: line.box.x0))
+        return Line(with_margin(box, picture.size.box), text, any(line.doubtful for line in lines))
 
     def _read(self, grey: Pixels) -> tuple[str, bool, list[tuple[str, float]]]:
         """On a margin of its own paper, as the network expects. Each letter comes with its x."""
         margin, paper = max(2, len(grey) // 5), int(np.bincount(grey.ravel()).argmax())
         framed = np.pad(grey, ((margin, margin), (2 * margin, 2 * margin)), constant_values=paper)
-        text, doubtful, letters = self._ocr.spell(np.asarray(cv2.cvtColor(framed, cv2.COLOR_GRAY2RGB), np.uint8))
+        text, doubtful, letters = self._ocr.read_lines([framed])[0][:3]
         return text, doubtful, [(letter, x - 2 * margin) for letter, x in letters]
 
 
 def _cut(grey: Pixels, box: Box) -> Pixels:
     return grey[box.y0 : box.y1, max(0, box.x0 - 1) : box.x1 + 1].copy()
-
-
-def _padded(box: Box, whole: Box) -> Box:
-    return box.padded(max(2, box.size.height // 4)).overlap(whole)
 
 
 def _is_same(old: str, new: str) -> bool:

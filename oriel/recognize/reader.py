@@ -1,84 +1,188 @@
-"""The text of frames and moments: from the store if it is there, and otherwise by OCR of what has changed."""
+"""Reading footage: each line once, from a frame that shows it well, with the time at which it came."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import NamedTuple
 
-from oriel.base.errors import OrielError
-from oriel.base.geometry import Box
+import numpy as np
+
+from oriel.base.clock import SECOND_US
+from oriel.base.geometry import Box, Size
 from oriel.change.moment import Moment
+from oriel.change.params import SAME_EVENT_US, SPOT_HEIGHT
+from oriel.change.states import LINE, State
+from oriel.change.timeline import touching
 from oriel.picture.planes import Picture
-from oriel.recognize.incremental import IncrementalOcr
-from oriel.recognize.ocr import Ocr
-from oriel.store import timeline
+from oriel.recognize.page import Means, Page
+from oriel.recognize.stays import PAUSE_US, Stay, Stays, in_fewest_frames
+from oriel.store import timeline, unread
 from oriel.store.events import log_lines
-from oriel.store.footage import Footage, FootageGone
-from oriel.store.moments import mark_read
-from oriel.store.ocr_cache import Line, Page, is_stored, keep_page, nearest_page
+from oriel.store.footage import FootageGone
+from oriel.store.lines import Line, core
+from oriel.store.playback import pictures_of
 from oriel.store.sessions import Deck
-from oriel.store.store import Store, ignoring_failed_writes
+from oriel.store.states import states_during
+from oriel.store.store import Store
 from oriel.store.timeline import Frame
+
+MARGIN_US = 3 * SECOND_US  # Around a stretch, to see what had only moved and what was typed on.
+CLEAR = 96  # Of 255. A line that is less sure to be text is not worth the network that finds.
+
+
+class Want(NamedTuple):
+    """A line to read; or a moment, for the text that the states do not know, such as a digit or a title."""
+
+    first_us: int
+    last_us: int
+    box: Box
+    of: Stay | Moment
+
+    @classmethod
+    def line(cls, stay: Stay) -> "Want":
+        return cls(stay.first_us, stay.last_us, stay.box, stay)
+
+    @classmethod
+    def moment(cls, moment: Moment) -> "Want":
+        return cls(moment.shown_us, moment.shown_us, moment.box, moment)
+
+
+class Found(NamedTuple):
+    """A line that was read for a want."""
+
+    want: Want
+    line: Line
+    came_us: int
+
+
+def is_of_flash(stay: Stay, flash: Moment) -> bool:
+    began_us, ended_us = flash.began_us - SAME_EVENT_US, (flash.ended_us or 0) + SAME_EVENT_US
+    return began_us <= stay.came_us <= flash.shown_us < stay.went_us <= ended_us and flash.box.holds(stay.box.centre)
 
 
 @dataclass(frozen=True)
 class Reader:
-    """Reads the text of frames and moments, and keeps it in the store."""
+    """Reads the lines that are wanted of a stretch, or all of them into the events."""
 
     store: Store
-    footage: Footage
-    ocr: Callable[[], Ocr]
-    """Loads the networks, which text that is already in the store does not need."""
+    means: Means
     expired: Callable[[], bool]
     """Whether the deadline has passed, so that the rest is left unread."""
 
-    def page(self, frame: Frame, wanted: Box, *, flash: bool = False) -> Page:
-        """The frame's text, with all of `wanted` read unless time ran out."""
-        near = nearest_page(self.store, frame.deck, frame.at_us)
-        if near and near.at_us == frame.at_us and (not near.unread_in(wanted) or self.expired()):
-            return near
-        earlier = self._picture_at(frame.deck, near.at_us) if near else None
-        reading = IncrementalOcr(
-            self.footage.picture(frame), frame.at_us, (near, earlier) if near and earlier else None
+    def lines(self, picture: Picture, wanted: Sequence[Box]) -> tuple[list[Line], Box | None]:
+        """As `Page.read`."""
+        return Page(picture, self.means).read(wanted, self.expired)
+
+    def stays(self, deck: Deck, start_us: int, end_us: int) -> Stays:
+        return Stays(self._states(deck, start_us, end_us), start_us, end_us)
+
+    def read(self, deck: Deck, stays: Stays, wants: Sequence[Want]) -> Iterator[tuple[Frame, list[Want], list[Found]]]:
+        """Frame by frame, until time runs out: the wants that it has met, and their lines."""
+        visits = [(timeline.frame_at(self.store, deck, at_us), group) for at_us, group in in_fewest_frames(wants)]
+        by_frame = groupby((visit for visit in visits if visit[0]), lambda visit: visit[0])
+        due = {frame: [want for _, group in same for want in group] for frame, same in by_frame if frame}
+        for frame, page in self.pages([*due]):
+            places = [self._places(page, frame, stays, want) for want in due[frame]]
+            lines, left = page.read([box for boxes in places for box in boxes], self.expired)
+            if left:
+                return
+            cores = np.array([core(line.box) for line in lines], np.int64).reshape(-1, 4)
+            found = [
+                Found(want, lines[index], self._came_us(frame, stays, want, lines[index]))
+                for want, boxes in zip(due[frame], places, strict=True)
+                for index in sorted({index for box in boxes for index in np.flatnonzero(touching(cores, box)).tolist()})
+            ]
+            rank = {line: index for index, line in enumerate(lines)}
+            yield frame, due[frame], sorted(found, key=lambda one: rank[one.line])
+
+    def pages(self, frames: Sequence[Frame]) -> Iterator[tuple[Frame, Page]]:
+        """Of frames in time order, less those that are lost. What lies before a keyframe on the way is not decoded."""
+        runs: list[list[Frame]] = []
+        for frame in frames:
+            if not runs or frame.segment != runs[-1][-1].segment or frame.keyframe > runs[-1][-1].number:
+                runs.append([])
+            runs[-1].append(frame)
+        for run in runs:
+            if self.expired():
+                return
+            with suppress(FootageGone):
+                for frame, picture in pictures_of(self.store, run):
+                    yield frame, Page(picture, self.means)
+                    if self.expired():
+                        return
+
+    def log(self, deck: Deck, start_us: int, end_us: int) -> None:
+        """Put the lines that came in a stretch among the events. Its moments must have been detected."""
+        moments = unread.moments_in(self.store, deck.id, start_us, end_us)
+        due = unread.states_in(self.store, deck.id, start_us, end_us)
+        if not (times_us := [*due, *(moment.shown_us for moment in moments)]):
+            return
+        flashes = [moment for moment in moments if moment.kind == "flash"]
+        since_us = min([*times_us, *(flash.began_us for flash in flashes)]) - MARGIN_US
+        reach_us = max([*times_us, *(flash.ended_us or 0 for flash in flashes)]) + MARGIN_US
+        until_us = max(*times_us, min(reach_us, timeline.footage_end_us(self.store, deck.id) or 0))
+        states = self._states(deck, since_us, until_us)
+        stays = Stays(states, since_us, until_us)
+        flashed = [stay for stay in stays.all if any(is_of_flash(stay, flash) for flash in flashes)]
+        news = self._news(deck, stays, due, {state.at_us for state in states if state.whole})
+        left = dict.fromkeys([*map(Want.line, [*flashed, *news]), *map(Want.moment, moments)])
+        for frame, met, found in self.read(replace(deck, horizon_us=0), stays, [*left]):
+            self._log(frame, found, {*flashed, *flashes})
+            for want in met:
+                del left[want]
+        # If there was time, the frames of what is left are lost, and have nothing to give.
+        waiting = (want.of.came_us if isinstance(want.of, Stay) else want.first_us for want in left)
+        reached_us = min(waiting, default=end_us) if self.expired() else end_us
+        done = [moment for moment in moments if moment.shown_us < reached_us]
+        unread.mark_read(self.store, deck.id, [at_us for at_us in due if at_us < reached_us], done)
+
+    def _states(self, deck: Deck, start_us: int, end_us: int) -> list[State]:
+        """A live deck's first state is stored only once it has held still."""
+        nothing = State(start_us, Size(1, 1), True, np.zeros(0, LINE), np.zeros((0, 4), np.uint16), None, None)
+        return states_during(self.store, deck.id, start_us, end_us) or [nothing]
+
+    def _news(self, deck: Deck, stays: Stays, due: Sequence[int], wholes: set[int]) -> Iterator[Stay]:
+        """Less what a whole state only lists again, and edits that were no change: a clock's, or the pointer's."""
+        if not due:
+            return
+        changes = np.array(unread.changes_in(self.store, deck.id, due[0] - MARGIN_US, due[-1] + MARGIN_US), np.int64)
+        times_us, boxes, states = changes.reshape(-1, 5)[:, 0], changes.reshape(-1, 5)[:, 1:], set(due)
+        for stay in (stay for stay in stays.all if stay.came_us in states):
+            line = stays.timeline.lines[stay.row]
+            if stay.came_us in wholes and line["novelty"] in (0, 255):
+                is_news = bool(line["novelty"])
+            elif line["novelty"] < 255 or stay.went_us - stay.came_us < PAUSE_US:
+                is_news = bool(touching(boxes[abs(times_us - stay.came_us) < MARGIN_US], line["box"].tolist()).any())
+            else:
+                is_news = True
+            if is_news:
+                yield stay
+
+    def _places(self, page: Page, frame: Frame, stays: Stays, want: Want) -> list[Box]:
+        if isinstance(of := want.of, Stay):
+            return [want.box] if stays.timeline.lines["clarity"][of.row] >= CLEAR else page.lines_in(want.box)
+        # The states may overlook one digit of a long line, and a live deck's are a little behind.
+        is_edit = of.box.size.height <= SPOT_HEIGHT or not of.number
+        known = stays.boxes_at(want.first_us, of.began_us - SAME_EVENT_US if is_edit else 0)
+        murky = [] if of.kind == "motion" else page.murky_in(want.box)
+        return [*page.lines_in(want.box, but=known), *murky]
+
+    def _came_us(self, frame: Frame, stays: Stays, want: Want, line: Line) -> int:
+        came_us = stays.came_us(
+            want.first_us if isinstance(want.of, Moment) else max(want.first_us, frame.at_us), line.box
         )
-        reading.read(wanted, self.ocr, self.expired)
-        page = reading.page()
-        # On a full disk, the answer matters more than the cache.
-        with ignoring_failed_writes(), self.store.transaction():
-            if is_stored(self.store, frame):
-                keep_page(self.store, frame.deck, page)
-                log_lines(self.store, frame.deck.id, frame.at_us, page.lines_in(wanted), flash=flash)
-        return page
+        if isinstance(want.of, Stay):
+            return max(want.of.came_us, came_us or 0)
+        return came_us if came_us is not None and came_us >= want.of.began_us - SAME_EVENT_US else frame.at_us
 
-    def moment(self, frame: Frame, moment: Moment) -> list[Line] | None:
-        """The lines in a moment's box, or None if time ran out."""
-        near, flash = nearest_page(self.store, frame.deck, frame.at_us), moment.kind == "flash"
-        if self.expired() and not (near and near.at_us == frame.at_us):
-            return None
-        page = self.page(frame, moment.box, flash=flash)
-        if page.unread_in(moment.box):
-            return None
-        lines = page.lines_in(moment.box)
+    def _log(self, frame: Frame, found: Sequence[Found], flashed: set[Stay | Moment]) -> None:
+        """Inside the transaction, an erasure either shows already or comes later."""
+        groups: dict[tuple[int, bool], dict[Line, None]] = defaultdict(dict)
+        for want, line, came_us in found:
+            groups[came_us, want.of in flashed][line] = None
         with self.store.transaction():
-            if (
-                frame.at_us <= moment.shown_us
-                and is_stored(self.store, frame)
-                and mark_read(self.store, frame.deck.id, moment)
-            ):
-                log_lines(self.store, frame.deck.id, frame.at_us, lines, flash=flash)
-        return lines
-
-    def catch_up(self, deck: Deck, moment: Moment) -> bool:
-        """Read a moment into the log, and say whether it is done with. One whose frame is lost has nothing to give."""
-        with suppress(FootageGone):
-            frame = timeline.frame_at(self.store, deck, moment.shown_us)
-            if frame and self.moment(frame, moment) is None:
-                return False
-        mark_read(self.store, deck.id, moment)
-        return True
-
-    def _picture_at(self, deck: Deck, at_us: int) -> Picture | None:
-        """It may be out of a model's sight, but lends only those lines that the frame in sight has too."""
-        frame = timeline.frame_at(self.store, replace(deck, horizon_us=0), at_us)
-        with suppress(OrielError):
-            return self.footage.picture(frame) if frame and frame.at_us == at_us else None
-        return None
+            for came_us, flash in sorted(groups, key=lambda group: (group[0], not group[1])):
+                if all(unread.is_kept(self.store, frame.deck, at_us) for at_us in (came_us, frame.at_us)):
+                    log_lines(self.store, frame.deck.id, came_us, [*groups[came_us, flash]], flash=flash)

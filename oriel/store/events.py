@@ -21,7 +21,7 @@ from oriel.store.store import Store
 from oriel.store.wraps import CUES, MOST_LINES, reach_us, wrapped
 
 if TYPE_CHECKING:
-    from oriel.store.ocr_cache import Line
+    from oriel.store.lines import Line
 
 EventKind = Literal["gap", "window", "visible", "scene", "motion", "flash", "glitch", "shown", "said", "subtitle"]
 KINDS: tuple[EventKind, ...] = get_args(EventKind)
@@ -250,8 +250,10 @@ def unread_of(store: Store, deck: int, horizon_us: int = 0) -> list[Unread]:
     """Around all of a deck's footage whose text is unread, and whose sound is not transcribed."""
     moments = """FROM moments INDEXED BY moments_unread
         WHERE deck = ?1 AND shown_us >= ?2 AND read_us IS NOT shown_us AND weight"""
+    states = "FROM states INDEXED BY states_unread WHERE deck = ?1 AND at_us >= ?2 AND unread"
     sql = f"""SELECT min(start_us), max(end_us), sound FROM (
             SELECT (SELECT min(shown_us) {moments}) AS start_us, (SELECT max(shown_us) {moments}) AS end_us, 0 AS sound
+            UNION ALL SELECT (SELECT min(at_us) {states}), (SELECT max(at_us) {states}), 0
             UNION ALL SELECT start_us, end_us, 0 FROM unwatched WHERE deck = ?1
             UNION ALL SELECT start_us, (SELECT max(end_us) FROM segments WHERE deck = ?1), 1
                 FROM unheard WHERE deck = ?1
@@ -265,7 +267,8 @@ def sessions_with_unread(store: Store, before: int, limit: int) -> list[int]:
             EXISTS (
                 SELECT 1 FROM moments INDEXED BY moments_unread
                 WHERE deck = decks.id AND read_us IS NOT shown_us AND weight
-            ) OR id IN (SELECT deck FROM unwatched UNION SELECT deck FROM unheard)
+            ) OR EXISTS (SELECT 1 FROM states INDEXED BY states_unread WHERE deck = decks.id AND unread)
+            OR id IN (SELECT deck FROM unwatched UNION SELECT deck FROM unheard)
         ) ORDER BY session DESC LIMIT ?"""
     return [row[0] for row in store._index.rows(sql, before, limit)]
 

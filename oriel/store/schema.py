@@ -189,6 +189,8 @@ INDEX = [
     ALTER TABLE events ADD COLUMN box TEXT;
     CREATE INDEX moments_by_kind ON moments (deck, kind, began_us, weight);  -- a long replay reads little else
     DROP TABLE tiles;
+    DELETE FROM pages;  -- for its trigger
+    DROP TABLE pages;
     ALTER TABLE moments DROP COLUMN signature;
     UPDATE moments SET kind = 'local' WHERE kind = 'flash' AND ended_us - began_us > 10000000;
     -- Terms are folded and parted by base/words.py, which gives this script its search_terms().

@@ -24,8 +24,8 @@ def keep_states(store: Store, deck: int, states: Sequence[State]) -> None:
             content = zlib.compress(head + state.came.tobytes() + state.went.tobytes() + (state.thumbnail or b""), 1)
             if state.whole:  # It may take the place of one. REPLACE would not run the trigger that counts bytes.
                 store._index.run("DELETE FROM states WHERE deck = ? AND at_us = ?", deck, state.at_us)
-            sql = "INSERT OR IGNORE INTO states (deck, at_us, whole, content) VALUES (?, ?, ?, ?)"
-            store._index.run(sql, deck, state.at_us, state.whole, content)
+            sql = "INSERT OR IGNORE INTO states (deck, at_us, whole, content, unread) VALUES (?, ?, ?, ?, ?)"
+            store._index.run(sql, deck, state.at_us, state.whole, content, len(state.came) > 0)
 
 
 def states_during(store: Store, deck: int, start_us: int, end_us: int) -> list[State]:
@@ -55,7 +55,9 @@ def discard_states(store: Store, deck: int, start_us: int, end_us: int) -> None:
         store._index.run("DELETE FROM states WHERE deck = ? AND at_us >= ? AND at_us < ?", deck, start_us, end_us)
         if states:
             thumbnail = states[-1].thumbnail if states[-1].at_us == end_us else None
-            keep_states(store, deck, [replace(merged(states, end_us), thumbnail=thumbnail)])
+            whole = merged(states, end_us)
+            whole.came["novelty"] = 255  # Their words may have gone with the time at which they came.
+            keep_states(store, deck, [replace(whole, thumbnail=thumbnail)])
 
 
 def _state(at_us: int, whole: int, packed: bytes) -> State:

@@ -13,8 +13,9 @@ from PIL import Image
 from oriel import Eyes, OrielError, Recorder
 from oriel.base.geometry import Box, Size
 from oriel.budget.profiles import PROFILES
+from oriel.recognize.page import Page
 from oriel.store.events import Event, log_events
-from oriel.store.ocr_cache import Line, Page, keep_page
+from oriel.store.lines import Line
 from oriel.store.sessions import create_session, ensure_deck, find_session
 from oriel.store.store import Store
 from tests.support.clock import ManualClock
@@ -221,7 +222,7 @@ DENSE = {
 
 @pytest.fixture(scope="module")
 def wordy(tmp_path_factory):
-    """A live session with a deck of each script. Its text is put in the store as if read, as no OCR reads it all."""
+    """A live session with a deck of each script. Its text is made up, as no OCR reads it all."""
     home, rng, size = tmp_path_factory.mktemp("wordy"), np.random.default_rng(3), Size(1280, 720)
     with Recorder(home=home) as recorder, Store(home) as store:
         for second in range(4):
@@ -230,17 +231,17 @@ def wordy(tmp_path_factory):
         for deck in find_session(store, recorder.session, []).decks:
             for at_us in range(0, 12_000_000, 3_000_000):
                 texts = ["word " + "".join(rng.choice(DENSE[deck.name], 40)) for _ in range(44)]
-                lines = [
-                    Line(Box(0, 16 * row, 1280, 16 * row + 16), text, True, at_us) for row, text in enumerate(texts)
-                ]
-                keep_page(store, deck, Page(at_us, size, lines, ~Page.blank(at_us, size).unread))
                 log_events(store, [Event(deck.id, "said", at_us, at_us + 1, text) for text in texts])
         yield home
 
 
 @pytest.mark.parametrize("model", ["any", "openai", "claude", "gemma4-140"])
 @pytest.mark.parametrize("deck", DENSE)
-def test_dense_text_stays_within_the_ceiling(wordy, model, deck):
+def test_dense_text_stays_within_the_ceiling(wordy, model, deck, monkeypatch):
+    texts = ("word " + "".join(letters) for letters in np.random.default_rng(3).choice(DENSE[deck], (44, 40)))
+    lines = [Line(Box(0, 16 * row, 1280, 16 * row + 16), text, True) for row, text in enumerate(texts)]
+    monkeypatch.setattr(Page, "read", lambda *_: (lines, None))
+    monkeypatch.setattr(Page, "murky_in", lambda _, box: [box])
     with Eyes(wordy, model, read_seconds=600) as eyes:
         answers = [eyes.watch(), eyes.watch(at=0), eyes.watch(query="word"), eyes.watch(at=3, budget=900)]
         for mode in ("text", "both"):

@@ -65,7 +65,8 @@ def test_a_terminal_is_read_without_its_credentials(home, recorder, eyes):
     block = "\n".join([heading.format("BEGIN"), key[:48], "tail", key[48:], heading.format("END"), "Done"])
     recorder.push("screen", terminal((8, 4, f"$ export GH_TOKEN=ghp_{TOKEN[:28]}\n{TOKEN[28:]}\n{wrapped}\n{block}")))
     answers = [eyes.look(), eyes.replay(), eyes.watch(), eyes.watch(query="export")]
-    assert all("KEN=[redacted]" in answer.text for answer in answers)
+    for answer in answers:
+        assert "KEN=[redacted]" in answer.text
     assert "tail" not in answers[0].text
     assert "Done" in answers[0].text
     for secret in (TOKEN, HEX_KEY, key):
@@ -118,16 +119,13 @@ def test_text_that_an_older_store_holds_is_neither_quoted_nor_found(home, eyes):
     eyes.watch()
     with closing(sqlite3.connect(home / "index.db")) as index, index:
         rows = index.execute("DELETE FROM events WHERE text != '' RETURNING deck, kind, at_us, end_us, text").fetchall()
-        (lines,) = index.execute("SELECT lines FROM pages").fetchone()
 
         def as_read(text):
             return text.replace("first", f"ghp_{TOKEN}").replace("second", PASSWORD)
 
-        index.execute("UPDATE pages SET lines = ?", [as_read(lines.decode()).encode()])
         sql = "INSERT INTO events (deck, kind, at_us, end_us, text) VALUES (?, ?, ?, ?, ?)"
         index.executemany(sql, [(*row[:4], as_read(row[4])) for row in rows])
-    for answer in (eyes.frame(), eyes.watch()):
-        assert quotations(answer) == ["export [redacted]", "Password:", "[redacted]"]
+    assert quotations(eyes.watch()) == ["export [redacted]", "Password:", "[redacted]"]
     assert quotations(eyes.watch(query="export")) == ["export [redacted]"]
     search = eyes.watch(query=PASSWORD)
     assert "no line has" in search.text
@@ -137,4 +135,4 @@ def test_text_that_an_older_store_holds_is_neither_quoted_nor_found(home, eyes):
     assert not stored(home, TOKEN) + stored(home, PASSWORD)
     assert "redacted" not in oriel("check").stdout
     assert quotations(eyes.watch(query="export")) == ["export [redacted]"]
-    assert quotations(eyes.frame()) == ["export [redacted]", "Password:", "[redacted]"]
+    assert quotations(eyes.watch()) == ["export [redacted]", "Password:", "[redacted]"]

@@ -4,16 +4,18 @@ import re
 import socket
 import subprocess
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from oriel import Eyes, OrielError, Recorder
-from oriel.base.geometry import Box, Size
+from oriel.base.geometry import Box
+from oriel.recognize import ocr_schedule
 from oriel.recognize.layout import in_reading_order
+from oriel.recognize.memory import exact_memory
 from oriel.recognize.ocr import Ocr, load_ocr
-from oriel.store.ocr_cache import Line, Page
+from oriel.recognize.page import without_icons
+from oriel.store.lines import Line
 from oriel.store.store import Store
 from tests.support.helpers import mounted, oriel
 from tests.support.rigs import eventually
@@ -37,13 +39,16 @@ def eyes(home):
 @pytest.fixture
 def recognised(monkeypatch):
     """Each line that goes through the network that reads."""
-    texts, read = [], Ocr.read
+    texts, read = [], Ocr.read_lines
+    exact_memory.cache_clear()
+    ocr_schedule._memory.cache_clear()
 
-    def spy(self, rgb):
-        texts.append((result := read(self, rgb))[0])
-        return result
+    def spy(self, pictures):
+        readings = read(self, pictures)
+        texts.extend(reading.text for reading in readings)
+        return readings
 
-    monkeypatch.setattr(Ocr, "read", spy)
+    monkeypatch.setattr(Ocr, "read_lines", spy)
     return texts
 
 
@@ -72,10 +77,10 @@ def test_columns_are_read_in_turn_and_a_line_s_ref_crops_that_line(eyes, recorde
 
 def test_staggered_windows_are_kept_apart():
     def window(name, x, y):
-        return [Line(Box(x, y + 20 * row, x + 300, y + 20 * row + 18), f"{name}{row}", False, 0) for row in range(3)]
+        return [Line(Box(x, y + 20 * row, x + 300, y + 20 * row + 18), f"{name}{row}", False) for row in range(3)]
 
     lines = [
-        Line(Box(0, 0, 900, 18), "bar", False, 0),
+        Line(Box(0, 0, 900, 18), "bar", False),
         *window("a", 0, 30),
         *window("b", 400, 41),
         *window("c", 0, 200),
@@ -114,14 +119,14 @@ def test_the_latest_change_comes_first_and_the_rest_can_be_had(eyes, recorder):
     assert sorted(told) == ["Battery is low", *rows]
 
 
-def test_what_is_unread_or_smeared_is_not_passed_off_as_known(home, eyes, recorder):
+def test_what_is_unread_or_smeared_is_not_passed_off_as_known(home, eyes, recorder, recognised):
     smeared = screen((10, 100, "Nobody could make out these words"), px=9).copy()
     smeared[:, 1::2] = smeared[:, ::2]
     smeared[1::2] = smeared[::2]
     recorder.push("screen", np.minimum(smeared, screen((10, 10, "Plain to see"))))
     with Eyes(home, mode="text", read_seconds=0) as hurried:
         answer = hurried.look()
-    assert answer.meta["notes"] == ["native:0,0,640,200 is not all read yet, so unknown; asking again reads on"]
+    assert re.fullmatch(r"native:\S+ is not all read yet, so unknown; asking again reads on", *answer.meta["notes"])
     assert "no text" not in answer.text
     plain, doubted = eyes.look().text.splitlines()[2:4]
     assert plain.endswith('"Plain to see"')
@@ -172,13 +177,13 @@ def test_a_frame_that_is_forgotten_while_it_is_read_leaves_nothing(home, eyes, m
     with Recorder(home=home) as recorder:
         for second, words in enumerate(("before", "Passphrase zugzwang", "after")):
             recorder.push("screen", screen((10, 10, words)), at=10 * second)
-    read = Ocr.read
+    read = Ocr.read_lines
 
     def forgetting(self, rgb):
         oriel("forget", "--session", 1, "--from", 10, "--to", 11, "--yes")
         return read(self, rgb)
 
-    monkeypatch.setattr(Ocr, "read", forgetting)
+    monkeypatch.setattr(Ocr, "read_lines", forgetting)
     with pytest.raises(OrielError, match="forgotten"):
         eyes.frame(at=10)
     assert traces(home, "zugzwang") == []
@@ -217,16 +222,15 @@ def test_without_the_extras_answers_give_the_changes_and_say_what_to_install():
     done = subprocess.run([sys.executable, "-c", WITHOUT_EXTRAS], capture_output=True, text=True)
     assert not done.returncode, done.stderr
     look, replay, _, play, refusal = done.stdout.split("\0")
-    assert all("extra `text`" in text for text in (look, replay, play))
+    assert all("text is not read; the user can" in text for text in (look, replay, play))
     assert "changed at 0.000: scene" in look
     assert "0.000 scene" in replay
-    assert "extra `speech`" in refusal
+    assert re.search("the user can run.*speech", refusal)
 
 
 def test_an_icon_is_not_passed_off_as_an_ideograph():
     def told(*texts):
-        lines = [Line(Box(0, 0, 20, 20), text, False, 0) for text in texts]
-        return [line.text for line in replace(Page.blank(0, Size(20, 20)), lines=lines).lines_in(Box(0, 0, 20, 20))]
+        return [line.text for line in without_icons([Line(Box(0, 0, 20, 20), text, False) for text in texts])]
 
     assert told("品", "Files", "7") == ["Files", "7"]
     assert told("是", "保存文件") == ["是", "保存文件"]

@@ -147,7 +147,7 @@ def test_quiet_needs_no_ocr_and_counts_across_calls(home, recorder, monkeypatch)
         shell.at = 18.5
         shell.print()
         assert "quiet since 8.000" in until(eyes, answer, "quiet:10").text
-        with pytest.raises(OrielError, match=r"extra `text`.*quiet"):
+        with pytest.raises(OrielError, match=r"the user can run.*text.*quiet"):
             until(eyes, answer)
 
 

@@ -55,7 +55,8 @@ def test_notes_tell_scenes_text_and_gaps_with_times_that_frame_takes(home, eyes,
             with Recorder(home=home) as recorder:
                 for second in range(3):
                     recorder.push("screen", screen((10, 10, words), colours=colours), at=start + second)
-    unread = eyes.watch(query="chapter")
+    with Eyes(home, read_seconds=0) as hurried:
+        unread = hurried.watch(query="chapter")
     assert re.search(r"not searched: session 1 text 0\.000 to 10\.000", unread.text)
     lines = [line for line in eyes.watch().text.splitlines() if " screen " in line]
     assert sorted(lines) == [

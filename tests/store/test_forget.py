@@ -106,7 +106,8 @@ def test_a_search_goes_if_its_query_holds_a_forgotten_word(home, eyes, run):
 def test_a_search_that_found_nothing_goes_with_footage_that_was_never_read(home, eyes, run):
     before = eyes.watch(query="earlier")
     still(home)
-    after = eyes.watch(query="zugzwang")
+    with Eyes(home, read_seconds=0) as hurried:
+        after = hurried.watch(query="zugzwang")
     run("forget", "--session", 1)
     assert gone(eyes, before, after) == [False, True]
 

@@ -31,9 +31,9 @@ def test_a_store_is_migrated_when_it_is_opened(home, recorder, monkeypatch):
 
 def test_a_failed_migration_changes_nothing(home, eyes):
     with pytest.raises(sqlite3.OperationalError, match="nonsense"):
-        Database(home / "index.db", [*schema.INDEX, "DROP TABLE pages; nonsense"])
+        Database(home / "index.db", [*schema.INDEX, "DROP TABLE drops; nonsense"])
     with closing(Database(home / "index.db", schema.INDEX)) as index:
-        assert index.value("SELECT count(*) FROM pages") == 0
+        assert index.value("SELECT count(*) FROM drops") == 0
 
 
 @pytest.mark.parametrize("name", ["index.db", "audit.db"])

@@ -145,19 +145,17 @@ def _worded(call: Call, draft: Draft, found: Differences, exact: bool) -> Draft:
 def _with_lines(call: Call, sides: tuple[_Side, _Side], boxes: Sequence[Box], draft: Draft) -> Draft:
     """The lines of text that only one side has. Those that have just moved are left out."""
     from oriel.looks.pending import reader_for
-    from oriel.looks.views.text import NOT_INSTALLED
+    from oriel.looks.views.text import not_installed
     from oriel.recognize.ocr import is_installed
 
     if not is_installed():
-        return replace(draft, notes=[*draft.notes, NOT_INSTALLED])
-    reader, read = reader_for(call, call.reading_deadline()), []
+        return replace(draft, notes=[*draft.notes, not_installed()])
+    reader, read = reader_for(call), []
     for side in sides:
-        wanted = side.own(around(list(boxes)))
-        page = reader.page(side.frame, wanted)
-        if page.unread_in(wanted):  # Half of a side would make the other's lines seem new.
+        lines, unread = reader.lines(call.footage.picture(side.frame), [side.own(box) for box in boxes])
+        if unread:  # Half of a side would make the other's lines seem new.
             return replace(draft, notes=[*draft.notes, "the text is not all read yet; asking again reads on"])
-        touched = {line for box in boxes for line in page.lines_in(side.own(box))}
-        read.append([line for line in page.lines if line in touched])
+        read.append(lines)
     told = []
     for sign, side, lines, others in zip("-+", sides, read, read[::-1], strict=True):
         unmatched = Counter(line.text for line in others)

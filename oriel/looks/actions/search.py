@@ -8,33 +8,37 @@ from oriel.base import clock
 from oriel.base.credentials import redacted
 from oriel.base.errors import OrielError
 from oriel.base.text import quoted
-from oriel.looks.context import Call
+from oriel.looks.context import Call, Deadline
 from oriel.looks.draft import Draft
 from oriel.looks.fit import most_that_fit
 from oriel.looks.notes import search_notes
-from oriel.looks.pending import index_pending, remedy, unread_in
+from oriel.looks.pending import CATCH_UP_SECONDS, index_pending, remedy, unread_in
 from oriel.looks.quoting import format_events, quotes_of, unread_span, window_finder
 from oriel.looks.select import select_session
 from oriel.store.audit import FOREVER_US
-from oriel.store.events import Event, Unread, find_events, is_in_sight, sessions_with_unread
+from oriel.store.events import RECALL_US, Event, Unread, find_events, is_in_sight, sessions_with_unread
 from oriel.store.sessions import Deck, Session, find_session
 
 MOST_MATCHES = 300
 MOST_TOLD = 40  # More would be better narrowed than paid for.
 NAMED_UNREAD = 3
+FIRST_SHARE = 0.3
+TELLING_LETTERS = 3
 CLOCK_SLACK_US = 24 * 3600 * clock.SECOND_US  # The wall clock may have been set since a session began.
 
 Sessions = Callable[[int], Session | None]
 
 
 def search(call: Call, query: str, named: int | None) -> Draft:
-    """Naming a session also reads what is unread of it. A search of all is only a look-up."""
     only = select_session(call, named) if named else None
-    troubles = []
-    if only:
-        find_matches(call, query, only, most=1)  # A query that will be refused is refused before the work.
-        troubles = index_pending(call, only)
     hits, decks, complete = find_matches(call, query, only)
+    troubles, deadline = list[str](), call.reading_deadline()
+    for seconds in _turns(call.settings.read_seconds, has_matches=bool(hits), is_named=bool(only)):
+        if (notes := _read_on(call, query, only, deadline.within(seconds))) is None:
+            break
+        troubles, (hits, decks, complete) = notes, find_matches(call, query, only)
+        if hits:
+            break
     notes = [*search_notes(call, only), *_unread_notes(call, only), *troubles]
     window_of = window_finder(call.store, decks)
     lines = [
@@ -58,10 +62,44 @@ def search(call: Call, query: str, named: int | None) -> Draft:
     return draft_of(most_that_fit(call, draft_of, len(lines)))
 
 
+def _turns(seconds: float, *, has_matches: bool, is_named: bool) -> list[float]:
+    """How long to read before each look at the matches. The first to be found are not kept waiting for the rest."""
+    if not has_matches:
+        return [FIRST_SHARE * seconds, seconds]
+    return [seconds if is_named else min(seconds, CATCH_UP_SECONDS)]
+
+
+def _read_on(call: Call, query: str, only: Session | None, deadline: Deadline) -> list[str] | None:
+    """Newest first. Returns notes on what stood in the way, or None if all had been read."""
+    notes = None
+    for number, _ in unsearched(call, only):
+        if not (session := only or call.session(number)) or (notes is not None and deadline.expired()):
+            break
+        notes = notes or []
+        try:
+            call.check_allowed(session)
+            notes += index_pending(call, session, likely_us=_likely_times(call, query, session), deadline=deadline)
+        except OrielError:  # A file that has gone or is closed to the caller is noted as unread.
+            call.sleep(0)
+            if only:
+                raise
+    return notes
+
+
+def _likely_times(call: Call, query: str, session: Session) -> list[int]:
+    """Where any of the words is known already: from speech, subtitles, window titles or the text around."""
+    words = [word for word in query.split() if sum(map(str.isalnum, word)) >= TELLING_LETTERS]
+    found = (find_events(call.store, word, [deck.id for deck in session.decks], 0, MOST_MATCHES) for word in words)
+    return [event.at_us for events in found if len(events) < MOST_MATCHES for _, event in events]
+
+
 def find_matches(
     call: Call, query: str, only: Session | None, most: int = MOST_TOLD
 ) -> tuple[list[Event], dict[int, Deck], bool]:
-    """The last time that each line was on each deck; those decks; and whether that is all. It reads no footage."""
+    """When each line last came to each deck; those decks; and whether that is all. It reads no footage.
+
+    A line that is back within minutes has not come anew, whether or not the log has it again.
+    """
     if redacted(query) != query:
         raise OrielError(
             f"query={quoted(query)} holds what looks like a credential, and those are never stored. "
@@ -78,10 +116,13 @@ def find_matches(
         decks |= {deck.id: deck for deck in session.decks} if session else {}
         if event.deck in decks and is_in_sight(event, decks[event.deck]):
             seen += 1
-            hits.setdefault((event.deck, event.text), event)
+            later = hits.setdefault((event.deck, event.text), event)
+            if event.kind == later.kind == "shown" and later.at_us - event.at_us <= RECALL_US:
+                hits[event.deck, event.text] = event
             if len(hits) > most:
-                return list(hits.values())[:most], decks, False
-    return list(hits.values()), decks, seen < MOST_MATCHES
+                break
+    matches = sorted([*hits.values()][:most], key=lambda hit: (decks[hit.deck].session, hit.at_us), reverse=True)
+    return matches, decks, len(hits) <= most and seen < MOST_MATCHES
 
 
 def unsearched(call: Call, only: Session | None) -> Iterator[tuple[int, list[Unread]]]:
@@ -103,7 +144,7 @@ def _unread_notes(call: Call, only: Session | None) -> list[str]:
     spans = [f"session {number} {', '.join(map(unread_span, parts))}" for number, parts in named[:NAMED_UNREAD]]
     if len(named) > NAMED_UNREAD:
         spans.append("and older sessions")
-    how = remedy(named[0][1][0], "asking again reads on" if only else "a query with session reads it")
+    how = remedy(named[0][1][0], "asking again reads on" if only else "a query with session reads on")
     return [f"not all read yet, so not searched: {'; '.join(spans)}; {how}"]
 
 

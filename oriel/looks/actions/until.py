@@ -8,6 +8,7 @@ from functools import partial
 
 from oriel.base.clock import stamp, to_seconds, to_us
 from oriel.base.errors import OrielError
+from oriel.base.extras import how_to_add
 from oriel.base.geometry import Box, Region, Size
 from oriel.looks.actions.frame import show_frames
 from oriel.looks.arguments import LONGEST_WAIT, LookArguments, Until
@@ -22,7 +23,7 @@ from oriel.looks.sight import look_in_sight
 from oriel.looks.views import WORLD, view_for
 from oriel.looks.views.picture import PictureView
 from oriel.recognize import ocr
-from oriel.recognize.incremental import differing, hull_of
+from oriel.recognize.difference import differing, hull_of
 from oriel.recognize.lookout import Lookout, Place, Sighting
 from oriel.recognize.phrases import Phrases
 from oriel.store import timeline
@@ -96,7 +97,7 @@ def _await_phrase(
     call: Call, arguments: LookArguments, phrases: Phrases, live: LiveFrames, start: _Start, deadline: Deadline
 ) -> _Outcome:
     if not ocr.is_installed():
-        raise OrielError(f"Waiting for words needs OCR; {ocr.INSTALL}. until=quiet works without it.")
+        raise OrielError(f"Waiting for words needs OCR; {how_to_add('text')}. until=quiet works without it.")
     if not (frames := [frame for frame in live.frames if frame.source != WORLD]):
         raise OrielError("A world has no text to wait for. Use wait, or until=quiet.")
     live, patience = replace(live, frames=frames), call.deadline(CATCH_UP_SECONDS if arguments.since else 0)

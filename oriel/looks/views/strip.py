@@ -277,8 +277,8 @@ class _Strip:
             return {}
         from oriel.looks.pending import reader_for
 
-        reader = reader_for(call, call.reading_deadline())
-        lines = {cut: reader.page(self.film.frames[cut.number], cut.view).lines_in(cut.view) for cut in self.messages}
+        reader, frames = reader_for(call), {cut: self.film.frames[cut.number] for cut in self.messages}
+        lines = {cut: reader.lines(call.footage.picture(frame), [cut.view])[0] for cut, frame in frames.items()}
         return {cut: [quoted_line(line.text, line.doubtful) for line in lines[cut][:MOST_QUOTED]] for cut in lines}
 
     def worded(self, draft: Draft, measures: Sequence[Measure], cuts: Sequence[_Cut]) -> Draft:

@@ -1,14 +1,17 @@
 """A deck as the text in its pictures, read by OCR: in place of them in mode `text`, and beside them in `both`."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial, reduce
+from functools import cached_property, partial
+from itertools import accumulate
 
 import numpy as np
 
 from oriel.base.clock import stamp
 from oriel.base.errors import OrielError
+from oriel.base.extras import how_to_add
 from oriel.base.geometry import Box, Region
 from oriel.looks.arguments import CropArguments
 from oriel.looks.context import Call
@@ -21,19 +24,24 @@ from oriel.looks.sight import has_seen, look_in_sight, seen_frames
 from oriel.looks.views.picture import PictureView
 from oriel.looks.views.protocol import Compose
 from oriel.looks.views.text_replay import captioned_sheet, text_timeline
-from oriel.recognize.incremental import differing, hull_of
+from oriel.recognize.difference import differing, hull_of
 from oriel.recognize.layout import continues
-from oriel.recognize.ocr import INSTALL, is_installed
+from oriel.recognize.ocr import is_installed
+from oriel.recognize.page import CLOSELY, Page
 from oriel.recognize.reader import Reader
 from oriel.store.audit import ShownFrame, find_look
+from oriel.store.lines import Line, core
 from oriel.store.moments import changes_until
-from oriel.store.ocr_cache import Line, Page, core
 from oriel.store.sessions import Deck
 from oriel.store.timeline import Frame
 
-NOT_INSTALLED = f"text is not read; {INSTALL}"
 REST = "m"  # Begins the handle of the lines that an answer had no room for.
 TOLD_CHANGES = 3
+LONGEST_TEXT = 16_000  # In the heights of small letters, so about as many characters.
+
+
+def not_installed() -> str:
+    return f"text is not read; {how_to_add('text')}"
 
 
 class TextView(PictureView):
@@ -52,7 +60,7 @@ class TextView(PictureView):
     def storyboard(self, span: ReplayRange, last: Frame, compose: Compose) -> Draft:
         if not is_installed():
             draft = super().storyboard(span, last, compose)
-            return replace(draft, notes=[*draft.notes, NOT_INSTALLED])
+            return replace(draft, notes=[*draft.notes, not_installed()])
         if self.call.mode == "both":
             return captioned_sheet(self.call, span, last, compose)
         return text_timeline(self.call, span, last, compose)
@@ -82,27 +90,43 @@ def _with_text(call: Call, frames: Sequence[Frame], since: int | None, told: int
     parts = [(frame.deck, shown) for frame, shown in zip(frames, draft.shown, strict=False)]
     if not is_installed():
         return _with_changes(call, draft, parts)
-    reader, texts = reader_for(call, call.reading_deadline()), []
+    reader, texts = reader_for(call, CLOSELY), []
     for deck, shown in parts:
-        frame, new = select_frame(call, deck, shown.at_us), None
+        frame = select_frame(call, deck, shown.at_us)
+        picture = call.footage.picture(frame)
         if earlier := _earlier(call, since, frame):
-            page, new, unread = _new_lines(reader, earlier, frame)
+            lines, unread = _new_lines(call, reader, earlier, frame)
         else:
-            page = reader.page(frame, shown.view)
-            unread = page.unread_in(shown.view)
-        lines = page.lines_in(shown.view)
+            page = Page(picture, reader.means)
+            view = _top_of(page, shown.view)
+            lines, unread = page.read([view], reader.expired)
+            if view != shown.view:
+                rest = shown.view._replace(y0=view.y1)
+                draft = replace(
+                    draft,
+                    notes=[
+                        *draft.notes,
+                        f"text below is left out; crop ref={call.look_id} box=native:{rest} mode=text",
+                    ],
+                )
         ranked = _by_recency(call, deck, shown, lines)
         if told is not None:
             due, what = ranked[told:], "more text"
-        elif new is not None:
-            due, what = [index for index in ranked if lines[index] in new], "new text"
         else:
-            due, what = ranked, "text"
+            due, what = ranked, "new text" if earlier else "text"
         name = f"{shown_name(deck.name)}: " if len(parts) > 1 else ""
-        heading = f"{name}{what} at native x,y of {page.size}:" if due else f"{name}no {what} found"
+        heading = f"{name}{what} at native x,y of {picture.size}:" if due else f"{name}no {what} found"
         texts.append(_Text(shown, lines, ranked, due, unread, heading))
     count = most_that_fit(call, partial(_told, call, draft, texts), max(len(text.due) for text in texts))
     return replace(_told(call, draft, texts, count), shown=[*draft.shown, *_referents(texts, count)])
+
+
+def _top_of(page: Page, view: Box) -> Box:
+    """A screenshot of a whole web page may hold more than ten answers could."""
+    lines = sorted(page.lines_in(view), key=lambda box: box.y0)
+    lengths = accumulate(box.size.width / box.size.height for box in lines)
+    cut = next((box.y0 for box, length in zip(lines, lengths, strict=True) if length > LONGEST_TEXT), None)
+    return view._replace(y1=cut) if cut and cut > view.y0 else view
 
 
 def _by_recency(call: Call, deck: Deck, shown: ShownFrame, lines: list[Line]) -> list[int]:
@@ -112,7 +136,7 @@ def _by_recency(call: Call, deck: Deck, shown: ShownFrame, lines: list[Line]) ->
         others = np.array([change.box for change in changes])[None]
         touched = ((boxes[..., :2] < others[..., 2:]) & (others[..., :2] < boxes[..., 2:])).all(axis=2)
         changed_us = np.where(touched, [change.at_us for change in changes], 0).max(axis=1).tolist()
-    ranks = [(-at_us, -line.read_us, is_slight(line)) for at_us, line in zip(changed_us, lines, strict=True)]
+    ranks = [(-at_us, is_slight(line)) for at_us, line in zip(changed_us, lines, strict=True)]
     return sorted(range(len(lines)), key=ranks.__getitem__)
 
 
@@ -128,27 +152,30 @@ def _earlier(call: Call, since: int | None, frame: Frame) -> Frame | None:
     return None
 
 
-def _new_lines(reader: Reader, earlier: Frame, frame: Frame) -> tuple[Page, list[Line], Box | None]:
-    """The page, its lines that the earlier frame lacks, and what is unknown. Only what differs is read, in both.
+def _new_lines(call: Call, reader: Reader, earlier: Frame, frame: Frame) -> tuple[list[Line], Box | None]:
+    """The lines that the earlier frame lacks, and what is unknown. Only what differs is read, in both."""
+    before, after = call.footage.picture(earlier), call.footage.picture(frame)
+    changed = differing(before.y, after.y)
+    area, pages = hull_of(changed), [Page(picture, reader.means) for picture in (after, before)]
+    read = []
+    for page in pages:
+        places = [
+            box for box in page.lines_in(area) if changed[box.padded(box.size.height // 2).overlap(area).slices].any()
+        ]
+        lines, unread = page.read([*places, *page.murky_in(area)], reader.expired)
+        read.append(([line for line in lines if changed[line.box.slices].any()], unread))
+    (lines, unread), (olds, unknown) = read
+    # The same words are news in another place, unless they have left the first.
+    gone, new = Counter(line.text for line in olds), []
+    for line in sorted(lines, key=lambda line: not any(_is_at(old, line) for old in olds)):
+        gone[line.text] -= 1
+        if gone[line.text] < 0:
+            new.append(line)
+    return new, unread.union(unknown) if unread and unknown else unread or unknown
 
-    The pixels decide, since the earlier frame may never have been read, and OCR may spell one line in two ways.
-    """
-    changed = differing(reader.footage.picture(earlier).y, reader.footage.picture(frame).y)
-    area = hull_of(changed)
-    page = reader.page(frame, area)
-    lines = [line for line in page.lines_in(area) if changed[line.box.slices].any()]
-    before = reader.page(earlier, area) if lines else page
-    unknown = [box for box in (page.unread_in(area), before.unread_in(area)) if box]
-    new = [line for line in lines if not _is_among(line, before.lines)]
-    return page, new, reduce(Box.union, unknown) if unknown else None
 
-
-def _is_among(line: Line, baseline: list[Line]) -> bool:
-    """The same words are news in another place, unless it is the same line that has moved there."""
-    return any(
-        other.text == line.text and (other.read_us == line.read_us or core(other.box).overlap(line.box).area)
-        for other in baseline
-    )
+def _is_at(old: Line, line: Line) -> bool:
+    return old.text == line.text and bool(core(old.box).overlap(line.box).area)
 
 
 def _told(call: Call, draft: Draft, texts: list[_Text], count: int) -> Draft:
@@ -190,7 +217,7 @@ def _referents(texts: list[_Text], count: int) -> list[ShownFrame]:
 
 def _with_changes(call: Call, draft: Draft, parts: list[tuple[Deck, ShownFrame]]) -> Draft:
     """All that can be said with no OCR."""
-    draft, told = replace(draft, notes=[*draft.notes, NOT_INSTALLED]), []
+    draft, told = replace(draft, notes=[*draft.notes, not_installed()]), []
     for deck, shown in [] if any(line.startswith("changed") for line in draft.lines) else parts:
         name = f"{shown_name(deck.name)} " if len(parts) > 1 else ""
         changes = [

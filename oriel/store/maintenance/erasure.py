@@ -94,6 +94,8 @@ def erase(store: Store, removal: Removal) -> None:
     # Text that was logged in the stretch may outlast it, and has to be logged anew.
     sql = "UPDATE moments SET read_us = NULL WHERE deck = ?1 AND read_us - ?2 BETWEEN 0 AND ?3"
     store._index.run(sql, deck, removal.end_us, RECALL_US)
+    sql = "UPDATE states SET unread = 1 WHERE deck = ?1 AND at_us - ?2 BETWEEN 0 AND ?3"
+    store._index.run(sql, deck, removal.end_us, RECALL_US)
     discard_if_empty(store, removal.session)
     if removal.end_us == FOREVER_US and not session_exists(store, removal.session):
         with suppress(PermissionError):  # A file is open elsewhere. `forget` sees to what is left.

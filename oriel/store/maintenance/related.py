@@ -108,9 +108,9 @@ def looks_with_same_picture(store: Store, looks: set[int]) -> set[int]:
 
 
 def looks_with_words(store: Store, looks: set[int]) -> set[int]:
-    """Those of them that hold the user's words."""
-    spoken = "id IN (SELECT value FROM json_each(?)) AND json_extract(meta, '$.words') != ''"
-    return _looks(store, spoken, json.dumps([*looks]))
+    """Those of them that may hold words which the events lack: the user's, or text that they read themselves."""
+    own = f"id IN (SELECT value FROM json_each(?)) AND {_ACTION} != 'watch'"
+    return _looks(store, own, json.dumps([*looks]))
 
 
 def looks_numbered(store: Store, first: int, last: int) -> set[int]:
@@ -143,8 +143,6 @@ def _listings(store: Store, session: int) -> set[int]:
 def _footage_text(store: Store, removal: Removal) -> Iterator[str]:
     deck = store._index.value("SELECT id FROM decks WHERE session = ? AND name = ?", removal.session, removal.deck)
     sql = f"""SELECT text FROM events WHERE deck = ?1 AND {ANY_KIND} AND at_us < ?3 AND (at_us >= ?2 OR end_us > ?2)
-        UNION SELECT json_extract(value, '$[1]') FROM pages, json_each(CAST(lines AS TEXT))
-            WHERE deck = ?1 AND at_us >= ?2 AND at_us < ?3
         UNION SELECT name FROM sessions WHERE id = ?4 AND kind != 'recorded' AND ?2 = 0 AND ?3 = {FOREVER_US}"""
     return (row[0] for row in store._index.rows(sql, deck, removal.start_us, removal.end_us, removal.session))
 

@@ -52,7 +52,7 @@ def discard_detections(store: Store, deck: int, start_us: int, end_us: int) -> N
 
     with store.transaction():
         discard_states(store, deck, start_us, end_us)
-        for table, column in (("moments", "shown_us"), ("changes", "at_us"), ("drops", "at_us"), ("pages", "at_us")):
+        for table, column in (("moments", "shown_us"), ("changes", "at_us"), ("drops", "at_us")):
             store._index.run(
                 f"DELETE FROM {table} WHERE deck = ? AND {column} >= ? AND {column} < ?", deck, start_us, end_us
             )
