@@ -23,6 +23,8 @@ _IN_PIECES = re.compile('["%«»“”„…‰=ыЫюЮ\u2e80-\U0003ffff]')  # 
 _NOT_ALPHABETIC = re.compile("[\u0590-\u1cff\u2e80-\ufeff\U00020000-\U0003ffff]")
 _MIXED = re.compile("[A-Za-z]{2}[\u0391-\u044f∏]|[\u0391-\u044f∏][A-Za-z]{2}")  # A word in two alphabets.
 _NARROW = re.compile(r"""[Iijlrt1!"'`(),.:;\[\]{|}*-]""")
+_SPACE_BESIDE = {"|": 0.45, "`": 0.33}  # The gap that is a space, in ascents.
+_ZERO_IN_NAME = re.compile(r"(?<=[G-WYZ])0\w|(?<![\dx])0_?[A-Z]")
 _ONE_SHAPE = "cosuvwxz"  # In both cases.
 
 
@@ -164,7 +166,7 @@ def _with_symbols(ink: Ink, letters: Sequence[Letter], symbols: Sequence[Glyph])
         kept = [letter for letter in kept if letter.text != " " or not left < letter.x < right]
         added.append(Letter(symbol.symbol, symbol.x))
         for gap, side in ((symbol.x0 - before.x1, -0.1), (after.x0 - symbol.x1, 0.1)):
-            if gap > 0.45 * ink.ascent:
+            if gap > (ink.cells[0].x1 - ink.cells[0].x0 if ink.cells else _SPACE_BESIDE[symbol.symbol] * ink.ascent):
                 added.append(Letter(" ", symbol.x + side))
     return sorted([*kept, *added], key=lambda letter: letter.x)
 
@@ -194,7 +196,8 @@ def _with_spaces(ink: Ink, letters: Sequence[Letter]) -> list[Letter]:
         at = sum(letter.x < gap.x for letter in spaced)
         pair = "".join(letter.text for letter in spaced[max(0, at - 1) : at + 1])
         is_broad = not (ink.cells or _NARROW.search(pair)) and (pair.isalpha() or width > 0.4 * ink.ascent)
-        if len(pair) == 2 and " " not in pair and (is_broad or width > ink.ascent):
+        is_read = any(one.text == " " and abs(one.x - gap.x) < width / 2 + ink.ascent for one in spaced)
+        if len(pair) == 2 and " " not in pair and not is_read and (is_broad or width > ink.ascent):
             spaced.insert(at, Letter(" ", gap.x))
     return spaced
 
@@ -243,12 +246,11 @@ def _with_true_zeros(ink: Ink, letters: Sequence[Letter]) -> list[Letter]:
 def _in_context(letters: Sequence[Letter]) -> list[Letter]:
     """The network wavers between O and 0, but their neighbours can settle it."""
     text, settled = "".join(letter.text[0] for letter in letters), list(letters)
-    for word in re.finditer(r"[A-Za-z\d]{3,}", text):
-        is_name = re.fullmatch("[A-Z0]+", word[0]) and re.search("[G-NP-Z]", word[0])
+    for word in re.finditer(r"\w{3,}", text):
         for at in range(*word.span()):
             if text[at] == "O" and not re.search(r"\d", word[0]):
                 settled[at] = letters[at]._replace(chance=max(letters[at].chance, SURE))
-            elif text[at] == "0" and is_name and at < word.end() - 1:
+            elif _ZERO_IN_NAME.match(text, at) and letters[at].chance < 0.995:
                 settled[at] = letters[at]._replace(chance=min(letters[at].chance, 0.5))
     return settled
 

@@ -74,8 +74,9 @@ def serving(models):
             return body
 
         def do_GET(self):
-            fetched.append(self.path)
-            self.wfile.write(self.do_HEAD())
+            if body := self.do_HEAD():
+                fetched.append(self.path)
+                self.wfile.write(body)
 
         def log_message(self, *_):
             pass
