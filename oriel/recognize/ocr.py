@@ -24,7 +24,6 @@ from oriel.recognize.networks import Recognizer, load_network, run_network
 from oriel.recognize.scripts import OtherScripts
 from oriel.recognize.spelling import LEGIBLE, NARROWED, TRUE_SHAPE, spell, unread_words, with_gaps
 
-INSTALL = "the user can install Oriel again with the extra `text`"
 FINDER, READER = "PP-OCRv6_det_small.onnx", "PP-OCRv6_rec_small.onnx"
 STRIDE = 32  # Fixed by the finding network.
 INK, LIKELY, MARGIN = 0.3, 0.5, 1.6  # PaddleOCR's own thresholds.
@@ -71,10 +70,6 @@ class Ocr:
                 margin = MARGIN * (width - 1) * (height - 1) / (2 * (width + height - 2))
                 boxes.append(box.padded(round(margin)).overlap(size.box))
         return boxes
-
-    def read(self, rgb: Pixels) -> tuple[str, bool]:
-        """One line's text, and whether it is doubtful. The text is empty if it is not legible at all."""
-        return self.spell(rgb)[:2]
 
     def read_lines(self, pictures: Sequence[Pixels]) -> list[Reading]:
         """Pictures of one line each, grey or RGB, read side by side. Stacking them in a batch would gain nothing."""

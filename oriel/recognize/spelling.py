@@ -196,7 +196,7 @@ def _with_spaces(ink: Ink, letters: Sequence[Letter]) -> list[Letter]:
         at = sum(letter.x < gap.x for letter in spaced)
         pair = "".join(letter.text for letter in spaced[max(0, at - 1) : at + 1])
         is_broad = not (ink.cells or _NARROW.search(pair)) and (pair.isalpha() or width > 0.4 * ink.ascent)
-        is_read = any(one.text == " " and abs(one.x - gap.x) < width / 2 + ink.ascent for one in spaced)
+        is_read = any(one.text == " " and abs(one.x - gap.x) < width / 2 + ink.ascent for one in letters)
         if len(pair) == 2 and " " not in pair and not is_read and (is_broad or width > ink.ascent):
             spaced.insert(at, Letter(" ", gap.x))
     return spaced

@@ -27,7 +27,7 @@ def reach_us(kind: str) -> int:
 def runs_on(upper: Box, lower: Box) -> bool:
     """Whether two lines lie as those of a paragraph do, be it flush left, indented or centred."""
     height = max(upper.size.height, lower.size.height)
-    is_next = upper.y0 + height / 2 < lower.y0 < upper.y1 + 1.1 * height
+    is_next = upper.y0 + height / 2 < lower.y0 < upper.y1 + 1.3 * height
     return is_next and _is_in_column(upper, lower) and upper.size.width > 0.6 * lower.size.width
 
 

@@ -165,7 +165,7 @@ def test_text_that_imitates_an_answer_stays_quoted(home, recorder):
 def test_ocr_makes_no_connection(monkeypatch):
     monkeypatch.setattr(socket, "socket", None)
     ocr, picture = Ocr(None, 1), screen((10, 10, "Offline"))
-    assert [ocr.read(picture[box.slices]) for box in ocr.find(picture)] == [("Offline", False)]
+    assert [ocr.spell(picture[box.slices])[:2] for box in ocr.find(picture)] == [("Offline", False)]
 
 
 def test_a_wrong_model_is_named(tmp_path):
