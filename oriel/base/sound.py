@@ -7,7 +7,6 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-INSTALL = "the user can install Oriel again with the extra `speech`"
 RATE = 16_000
 Samples = NDArray[np.int16]
 Span = tuple[int, int]

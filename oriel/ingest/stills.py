@@ -13,7 +13,7 @@ from itertools import count
 from typing import TYPE_CHECKING
 
 from oriel.base.errors import OrielError
-from oriel.base.geometry import MAX_STILL_AREA, Size
+from oriel.base.geometry import MAX_SIDE, MAX_STILL_AREA, Size
 from oriel.ingest.original import Original, counted, refusal
 from oriel.store.codec import Codec
 from oriel.store.packets import CUT_SHORT, KEY, NO_STAMP, PacketFile, Record
@@ -55,10 +55,12 @@ def open_still(original: Original) -> "Still | None":
     """None for a file that is FFmpeg's to read, or to refuse."""
     start = original.bytes_at(0, 40)
     name = next((name for name, signature in _SIGNATURES.items() if re.match(signature, start, re.DOTALL)), None)
+    if not name and original.path.suffix.lower() == ".tga":  # It has no signature.
+        name = "TGA"
     if name:
         with _quietly(original), suppress(*_BROKEN):
             image, head = _open(original, name), original.bytes_at(0, HEAD_BYTES)
-            return None if _is_video(image, head) else Still(original, image, head)
+            return None if _suits_ffmpeg(image, head) else Still(original, image, head)
     if name in ("HEIF", "WEBP"):
         raise refusal(original.path, "is a picture that is damaged or cut off. Give a complete copy")
     return None
@@ -196,10 +198,12 @@ def _quietly(original: Original) -> Iterator[None]:
         raise refusal(original.path, f"is far larger than the {limit} that a still may have. Scale it down") from None
 
 
-def _is_video(image: "Image", head: bytes) -> bool:
+def _suits_ffmpeg(image: "Image", head: bytes) -> bool:
     """FFmpeg keeps an animated GIF or PNG at its own size, though it knows no profile. A camera's stream is JPEGs."""
     from PIL import Image
 
+    if image.format == "BMP" and image.mode == "RGB" and head[28] == 32:  # Pillow takes its alpha for padding.
+        return max(image.size) <= MAX_SIDE
     if image.format in ("GIF", "PNG") and getattr(image, "is_animated", False):
         return "icc_profile" not in image.info
     if image.format in ("JPEG", "PNG") and "mp" not in image.info and (found := _NEXT_PICTURE.search(head)):

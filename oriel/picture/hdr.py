@@ -11,15 +11,17 @@ from numpy.typing import NDArray
 from oriel.picture.planes import BT709, BT2020, Colours, Picture, Pixels
 
 PQ, HLG = 16, 18  # Transfer codes of ITU-T H.273.
+DISPLAY_P3 = 12  # Its code for those primaries.
 HDR_TRANSFERS = (PQ, HLG)
 WHITE_NITS = 203  # Paper white, by ITU-R BT.2408.
 KNEE = 0.5  # Light up to this share of white is kept as it is. All above is eased into what is left.
 GAMMA = 2.4
 _TOP = 1023
+_BAND = 32  # Rows to look up at once, since NumPy widens each index to 8 bytes.
 _TO_BT709 = np.array([[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]])
 _PRIMARIES = {
     BT2020: _TO_BT709,
-    12: np.array([[1.2249, -0.2249, 0], [-0.0421, 1.0421, 0], [-0.0196, -0.0786, 1.0982]]),  # Display P3.
+    DISPLAY_P3: np.array([[1.2249, -0.2249, 0], [-0.0421, 1.0421, 0], [-0.0196, -0.0786, 1.0982]]),
 }
 
 
@@ -28,15 +30,21 @@ def is_unlike_srgb(primaries: int, transfer: int) -> bool:
 
 
 def to_srgb(rgb: Pixels, primaries: int, transfer: int) -> Pixels:
-    """For a still that names its colours by code, and not by a profile."""
+    """For a picture that names its colours by code, and not by a profile."""
+    lights, signals = _curves(transfer)
+    light = cv2.transform(cv2.LUT(rgb, lights), _PRIMARIES.get(primaries, np.eye(3)))
+    return np.concatenate([_looked_up(signals, light[top : top + _BAND]) for top in range(0, len(light), _BAND)])
+
+
+@cache
+def _curves(transfer: int) -> tuple[NDArray[np.uint16], Pixels]:
+    """From 8-bit signal to light, and from light to sRGB's signal."""
     if transfer in HDR_TRANSFERS:
-        lights, signals = _light(transfer)[np.arange(256) * _TOP // 255], _encoded()
-    else:
-        signal = np.linspace(0, 1, 256)
-        exact = np.where(signal <= 0.04045, signal / 12.92, ((signal + 0.055) / 1.055) ** 2.4) * 65535
-        lights = np.rint(exact).astype(np.uint16)
-        signals = np.rint(np.interp(np.arange(65536), exact, np.arange(256))).astype(np.uint8)
-    return signals[cv2.transform(lights[rgb], _PRIMARIES.get(primaries, np.eye(3))).view(np.uint16)]
+        return _light(transfer)[np.arange(256) * _TOP // 255], _encoded()
+    signal = np.linspace(0, 1, 256)
+    light = np.where(signal <= 0.04045, signal / 12.92, ((signal + 0.055) / 1.055) ** 2.4) * 65535
+    signals = np.interp(np.arange(65536), light, np.arange(256))
+    return np.rint(light).astype(np.uint16), np.rint(signals).astype(np.uint8)
 
 
 def tone_mapped(frame: av.VideoFrame, full_range: bool) -> Picture:

@@ -14,7 +14,7 @@ from av.video.reformatter import ColorRange
 from numpy.typing import NDArray
 
 from oriel.base.geometry import Size
-from oriel.picture.hdr import HDR_TRANSFERS, tone_mapped
+from oriel.picture.hdr import DISPLAY_P3, HDR_TRANSFERS, to_srgb, tone_mapped
 from oriel.picture.planes import Colours, Picture, Pixels, plane_pixels, scale_plane
 from oriel.picture.transparency import MID_GREY, flattened
 
@@ -56,6 +56,8 @@ def picture_of(
     `aspect` is the shape of a pixel, which the track knows and the frame does not. `turn` overrides the frame's own.
     """
     picture = _stored(frame)
+    if frame.color_primaries == DISPLAY_P3 and frame.color_trc not in HDR_TRANSFERS:
+        picture = Picture.from_rgb(to_srgb(picture.rgb(), DISPLAY_P3, frame.color_trc))
     if frame.interlaced_frame:
         picture = _each_plane(picture, deinterlace)
     if aspect and (width := max(1, round(frame.width * aspect))) != frame.width:

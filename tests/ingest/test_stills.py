@@ -72,6 +72,12 @@ def test_colours_that_are_named_by_code_are_followed(tmp_path, eyes):
         assert_colour(shown(eyes, path), colour, 12)
 
 
+def test_a_display_p3_video_keeps_its_colours(tmp_path, eyes):
+    frame = np.full((64, 64, 3), GREEN_IN_P3, np.uint8)
+    path = encoded(tmp_path / "a.mov", [frame], "-c:v libx264 -qp 0 -color_primaries smpte432")
+    assert_colour(shown(eyes, path), GREEN, 20)
+
+
 def test_a_profile_that_cannot_be_used_is_said_to_be_left_out(tmp_path, eyes):
     answer = shown(eyes, saved(tmp_path / "a.jpg", Image.new("RGB", (64, 64), GREEN), icc_profile=b"rubbish"))
     assert_colour(answer, GREEN)
@@ -142,6 +148,7 @@ def test_pages_are_a_second_apart_each_at_its_own_size(tmp_path, eyes):
     [
         *(("a.png", shades) for shades in ([128], [255], [0, 128, 255], [0, 40, 90, 128, 170, 215, 255])),
         *((name, [128]) for name in ("a.webp", "a.tiff", "a.avif", "a.heic")),
+        *((name, [0]) for name in ("a.bmp", "a.tga")),
     ],
 )
 def test_lettering_of_any_shade_shows_on_transparency(tmp_path, eyes, name, shades):

@@ -132,12 +132,13 @@ class PictureView:
         return draft
 
     def replay(self, span: ReplayRange, last: Frame, compose: Compose) -> Draft:
-        if self.call.mode == "picture" and Codec.from_json(last.codec).still and not (span.region or last.number):
+        is_still = Codec.from_json(last.codec).still
+        if self.call.mode == "picture" and is_still and not (span.region or last.number):
             box = self._first_part(last) or self.call.footage.picture(last).size.box
             one = self._framed(Draft(""), last, box)
             entry = ReplayEntry(last.at_us, "scene", f"still native:{box}", box, one.shown[0])
             return replace(compose(Listing([entry], 0, one.notes)), image=one.image)
-        if not (film := film_of(self.call, span)):
+        if is_still or not (film := film_of(self.call, span)):
             return self.storyboard(span, last, compose)
         strip = filmstrip(film, compose) if self.call.mode != "text" else None
         return strip or with_measures(film, compose, partial(self.storyboard, span, last))
