@@ -7,7 +7,6 @@ from starlette.requests import Request
 
 from oriel.base.clock import to_us
 from oriel.base.errors import OrielError
-from oriel.base.geometry import MAX_SIDE
 from oriel.base.text import quoted
 from oriel.store.audit import FOREVER_US
 
@@ -17,6 +16,8 @@ Seconds = Annotated[float, Field(ge=0, le=1e11)]
 Words = Annotated[str, Field(max_length=4096)]
 Edge = Annotated[int, Field(ge=0, le=2**20)]
 Corners = Annotated[tuple[Edge, Edge, Edge, Edge], BeforeValidator(lambda text: text.split(","))]
+
+LONGEST_SIDE = 32_767  # Of a picture that every browser shows. Only a still can be longer.
 
 
 class Query(BaseModel):
@@ -32,7 +33,7 @@ class Query(BaseModel):
     end: Seconds | None = None
     text: Words = ""
     """Words to search for, or a time as the user wrote it."""
-    side: Annotated[int, Field(ge=1, le=MAX_SIDE)] = MAX_SIDE
+    side: Annotated[int, Field(ge=1, le=LONGEST_SIDE)] = LONGEST_SIDE
     """The longest side of a picture."""
     box: Corners | None = None
     before: Id | None = None

@@ -3,7 +3,7 @@
 import { button, h, modal, onKeys, say } from "./dom.js";
 import { picture } from "./picture.js";
 
-const [STEP, LEAST, MOST] = [1.5, 0.02, 32];
+const [STEP, LEAST, MOST, TALL] = [1.5, 0.02, 32, 2.4];
 
 /** A picture that is enlarged by a click, or by its own button. */
 export function enlargeable(alt) {
@@ -19,8 +19,11 @@ function enlarge(small) {
   const [large, readout] = [picture(small.image.alt), h("output.quiet")];
   const pane = h("div.pane", { tabindex: 0, autofocus: "", "aria-label": "The picture. Arrow keys pan." }, large);
   let chosen = null; // The scale, or null for the one that fits.
-  const fitting = () =>
-    Math.min(pane.offsetWidth / large.image.naturalWidth, pane.offsetHeight / large.image.naturalHeight);
+  function fitting() {
+    const { naturalWidth: width, naturalHeight: height } = large.image;
+    if (height > TALL * width) return Math.min(1, pane.clientWidth / width); // A long page is scrolled.
+    return Math.min(pane.offsetWidth / width, pane.offsetHeight / height);
+  }
   const scale = () => chosen ?? fitting();
 
   function draw() {
