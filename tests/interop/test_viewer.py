@@ -15,7 +15,6 @@ from playwright.sync_api import expect
 from oriel import Recorder
 from oriel.store import flags
 from tests.interop.firefox import firefox
-from tests.support.browser import chromium
 from tests.support.helpers import numbered, recording
 from tests.support.rigs import PATIENCE_S, eventually, need
 from tests.support.sound import pactl, play, spoken, virtual_microphone
@@ -31,6 +30,7 @@ from tests.support.viewer import (
     strict_page,
     viewing,
     visit,
+    window,
 )
 
 HERE = Path(__file__).parent
@@ -38,7 +38,7 @@ HERE = Path(__file__).parent
 
 @pytest.fixture
 def page():
-    with chromium() as browser, strict_page(browser) as page:
+    with window() as opened, strict_page(opened) as page:
         yield page
 
 

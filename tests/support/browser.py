@@ -9,7 +9,10 @@ from tests.support.rigs import need
 
 
 @contextmanager
-def chromium() -> Iterator[Browser]:
+def chromium(*switches: str) -> Iterator[Browser]:
     program = need("chromium")
-    with sync_playwright() as playwright, closing(playwright.chromium.launch(executable_path=program)) as browser:
+    with (
+        sync_playwright() as playwright,
+        closing(playwright.chromium.launch(executable_path=program, args=switches)) as browser,
+    ):
         yield browser

@@ -1,7 +1,7 @@
 """`oriel view` as a user meets it: a real process, and its page in Chromium."""
 
 import re
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 import numpy as np
 from playwright.sync_api import expect
@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from oriel.store.events import Event, log_events
 from oriel.store.sessions import find_session
 from oriel.store.store import Store
+from tests.support.browser import chromium
 from tests.support.helpers import number_in
 from tests.support.http import site
 from tests.support.rigs import PATIENCE_S, eventually
@@ -30,15 +31,34 @@ def viewing(home):
 
 
 @contextmanager
-def strict_page(browser):
-    """No script may fail, no native dialog open, and nothing be fetched from elsewhere."""
+def window():
+    """One is enough for many tests, and takes longer to open than most of them do to run."""
+    with chromium("--disable-gpu", "--disable-software-rasterizer", "--process-per-site") as browser:
+        yield browser.new_context()
+
+
+@contextmanager
+def strict_page(window):
+    """Its first tab, signed out. No script may fail, no native dialog open, and nothing be fetched from elsewhere."""
     faults = []
-    with closing(browser.new_context()) as context:
-        context.on("weberror", lambda failure: faults.append(failure.error))
-        context.on("dialog", lambda dialog: faults.append(dialog.dismiss()))
-        context.on("console", lambda line: re.search("Security Policy|Trusted", line.text) and faults.append(line.text))
-        context.on("request", lambda request: "//127.0.0.1:" in request.url or faults.append(request.url))
-        yield context.new_page()
+    listeners = {
+        "weberror": lambda failure: faults.append(failure.error),
+        "dialog": lambda dialog: faults.append(dialog.dismiss()),
+        "console": lambda line: re.search("Security Policy|Trusted", line.text) and faults.append(line.text),
+        "request": lambda request: "//127.0.0.1:" in request.url or faults.append(request.url),
+    }
+    for event, listener in listeners.items():
+        window.on(event, listener)
+    first = window.pages[0] if window.pages else window.new_page()
+    yield first
+    for event, listener in listeners.items():
+        window.remove_listener(event, listener)
+    for page in window.pages[1:]:
+        page.close()
+    first.evaluate("location.origin === 'null' || sessionStorage.clear()")
+    first.goto("about:blank")
+    first.set_viewport_size({"width": 1280, "height": 720})
+    first.emulate_media(color_scheme="light")
     assert faults == []
 
 

@@ -1,26 +1,34 @@
 """One browser and two viewers for all: of a store that no test changes, and of one that any may."""
 
+from contextlib import closing
+
 import pytest
 
 from oriel import Eyes, Recorder
 from oriel.store import flags
 from oriel.store.store import Store
-from tests.support.browser import chromium
 from tests.support.clock import ManualClock
 from tests.support.helpers import numbered
 from tests.support.rigs import eventually
-from tests.support.viewer import NO_READING, log, strict_page, viewing
+from tests.support.viewer import NO_READING, log, strict_page, viewing, window
 
 
 @pytest.fixture(scope="package")
-def browser():
-    with chromium() as browser:
-        yield browser
+def _window():
+    with window() as opened:
+        yield opened
 
 
 @pytest.fixture
-def page(browser):
-    with strict_page(browser) as page:
+def page(_window):
+    with strict_page(_window) as page:
+        yield page
+
+
+@pytest.fixture
+def own_page(_window):
+    """For a test that sets the clock, which is one for all tabs of a window."""
+    with closing(_window.browser.new_context()) as own, strict_page(own) as page:
         yield page
 
 

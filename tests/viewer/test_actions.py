@@ -100,11 +100,11 @@ def test_a_look_is_kept_exported_and_forgotten_with_those_of_the_same_picture(pa
         assert (look.look_id in kept(home)[1]) == is_kept
 
     saved = []
-    page.on("download", lambda download: saved.append(download))
+    page.once("download", lambda download: saved.append(download))
     press(page, "Export…")
-    with page.expect_download(lambda download: download.suggested_filename.endswith("json")):
+    with page.expect_download(lambda download: download.suggested_filename.endswith("json")) as last:
         press(page, "Export")
-    picture, record = (one.path().read_bytes() for one in sorted(saved, key=lambda one: one.suggested_filename))
+    picture, record = (one.path().read_bytes() for one in (saved[0], last.value))
     assert (picture, json.loads(record)["text"]) == (look.jpeg, look.text)
 
     press(page, "Forget…")

@@ -1,7 +1,6 @@
 """The page never shows as current what no longer is."""
 
 import signal
-import time
 
 from playwright.sync_api import expect
 
@@ -124,13 +123,6 @@ def test_the_page_follows_a_store_from_empty_through_a_killed_recorder_and_a_los
         assert again.url == viewer.url
         shows(page, 9)
         expect(lost).to_be_hidden()
-
-
-def test_the_last_hour_s_spend_ages(page, viewer):
-    visit(page, viewer, "looks")
-    expect(page.locator(".totals")).to_contain_text("for 2 looks in the last hour")
-    page.clock.set_system_time(time.time() + 3700)
-    expect(page.locator(".totals")).to_contain_text("for 0 looks in the last hour")
 
 
 def test_a_forgotten_range_of_an_import_is_a_gap(page, site, home, tmp_path, eyes):

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from playwright.sync_api import expect
 
@@ -38,7 +38,9 @@ def test_a_look_shows_its_exact_picture_text_and_cost_and_links_to_its_moment(pa
     shows(page, 255)
 
 
-def test_spend_adds_up_to_the_log_by_time_and_by_client(page, viewer, past):
+def test_spend_adds_up_to_the_log_by_time_and_by_client_and_ages(own_page, viewer, past):
+    page, asked = own_page, datetime.fromisoformat(audited(past, 92)[0].meta["asked"])
+    page.clock.set_fixed_time(asked)  # Or midnight might come between.
     costs = [look.meta["cost"]["total_tokens"] for look in audited(past, *range(1, 93))]
     early, late = f"early90 looks{sum(costs[:90]):,}", f"late2 looks{sum(costs[90:]):,}"
     visit(page, viewer, "looks")
@@ -47,10 +49,13 @@ def test_spend_adds_up_to_the_log_by_time_and_by_client(page, viewer, past):
     titles = page.locator(".bar").evaluate_all("(bars) => bars.map((bar) => bar.title)")
     assert sum(int(re.search(r": ([\d,]+) token", title)[1].replace(",", "")) for title in titles) == sum(costs)
     expect(page.locator(".clients .row")).to_have_text([early, late])
-    page.clock.set_fixed_time(audited(past, 92)[0].meta["asked"])  # Or midnight might come between.
     press(page, "Today")
     expect(page.locator(".totals")).to_contain_text("for 2 looks today")
     expect(page.locator(".clients .row")).to_have_text([late])
+    press(page, "Hour")
+    expect(page.locator(".totals")).to_contain_text("for 2 looks in the last hour")
+    page.clock.set_fixed_time(asked + timedelta(minutes=61))
+    expect(page.locator(".totals")).to_contain_text("for 0 looks in the last hour")
 
 
 def test_a_look_is_reached_by_filters_or_by_its_id_and_back_keeps_the_place(page, viewer, past):
