@@ -6,6 +6,7 @@ from typing import Literal
 from oriel.base.clock import SECOND_US
 from oriel.base.geometry import Box, Size
 from oriel.change.moment import Change, Detections, Moment
+from oriel.change.params import CHAPTER_US
 from oriel.store.states import keep_states
 from oriel.store.store import Store
 
@@ -96,21 +97,6 @@ def changes_until(store: Store, deck: int, at_us: int) -> list[Change]:
     return [Change(row["at_us"], row["kind"], _box(row)) for row in store._index.rows(sql, deck, at_us, MAX_CHANGES)]
 
 
-def next_unread(store: Store, deck: int, start_us: int, end_us: int) -> Moment | None:
-    """The first moment of a stretch whose text has not been read."""
-    sql = """SELECT * FROM moments INDEXED BY moments_unread WHERE deck = ? AND shown_us BETWEEN ? AND ?
-        AND read_us IS NOT shown_us AND weight ORDER BY shown_us LIMIT 1"""
-    row = store._index.row(sql, deck, start_us, end_us)
-    return moment_of(row) if row else None
-
-
-def mark_read(store: Store, deck: int, moment: Moment) -> bool:
-    """Note that its text is among the events. False if that was noted already, or the moment has changed."""
-    sql = """UPDATE moments SET read_us = ?3 WHERE deck = ?1 AND number = ?2 AND shown_us = ?3
-        AND read_us IS NOT ?3 RETURNING id"""
-    return bool(store._index.value(sql, deck, moment.number, moment.shown_us))
-
-
 def defer_detection(store: Store, deck: int, end_us: int) -> None:
     """Leave a whole file's moments to be looked for when they are asked for, in place of any that it had."""
     with store.transaction():
@@ -145,13 +131,11 @@ def mark_detected(store: Store, table: Pending, deck: int, start_us: int, end_us
         _, first_us, last_us = store._index.rows(sql, deck, start_us)[0]
         rest = [(deck, left, right) for left, right in ((first_us, start_us), (end_us, last_us)) if left < right]
         store._index.run_many(f"INSERT INTO {table} VALUES (?, ?, ?)", rest)
-
-
-def next_undetected(store: Store, deck: int, from_us: int) -> tuple[int, int] | None:
-    """The first stretch that reaches past this time and awaits change detection, or else the first of all."""
-    sql = "SELECT start_us, end_us FROM unwatched WHERE deck = ?1 ORDER BY end_us <= ?2, start_us LIMIT 1"
-    row = store._index.row(sql, deck, from_us)
-    return (row["start_us"], row["end_us"]) if row else None
+        if table == "untracked":  # Format 1 read text by moments, and what it has read must not be logged twice.
+            sql = """UPDATE states SET unread = 0 WHERE deck = ?1 AND at_us >= ?2 AND at_us < ?3 AND NOT EXISTS (
+                SELECT 1 FROM moments INDEXED BY moments_unread WHERE deck = ?1 AND read_us IS NOT shown_us AND weight
+                AND shown_us BETWEEN states.at_us AND states.at_us + ?4)"""
+            store._index.run(sql, deck, start_us, end_us, CHAPTER_US)
 
 
 def moment_of(row: sqlite3.Row) -> Moment:
