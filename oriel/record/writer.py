@@ -15,7 +15,7 @@ from oriel.store.segment_file import SegmentWriter
 from oriel.store.segments import Provenance
 from oriel.store.store import Store
 
-EXTEND_US = SECOND_US // 2  # A kill may lose 1 s.
+EXTEND_US = SECOND_US // 3  # A kill may lose 1 s, and a still screen is read only every 0.4 s.
 SYNC_US = 2 * SECOND_US  # A power cut may lose 5 s.
 SEGMENT_US = 300 * SECOND_US
 CLOCK_STEP_US = SECOND_US // 2

@@ -90,6 +90,7 @@ class BurstPacer:
         return False
 
     def _painted_early(self, catch_up: Callable[[], object]) -> bool:
+        peeked_us = 0
         while (left_us := self._pacer.left_us()) > 0:
             if not self._mirror.drawn_on:
                 if self._display.wait(left_us):
@@ -99,13 +100,16 @@ class BurstPacer:
             is_free = self._follows_stillness(now_us) or self._taken < FREE_FRAMES
             if not (is_free or (self._spare >= 1 and now_us - self._began_us < BURST_US)):
                 return False
+            if (early_us := peeked_us + FRAME_US - now_us) > 0:  # Small drawing may go on and on.
+                time.sleep(min(early_us, left_us) / SECOND_US)
+                continue
+            peeked_us = now_us
             if self._mirror.peek().area >= LARGE_AREA:
                 if (pause_us := max(PAINT_US, self._painted_us + FRAME_US - now_us)) >= left_us:
                     return False
                 time.sleep(pause_us / SECOND_US)
                 self._spare -= not is_free
                 return True
-            time.sleep(min(FRAME_US, left_us) / SECOND_US)
             catch_up()
         return False
 
