@@ -40,7 +40,7 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page(page):
 @EVERY_PAGE
 def test_commands_shown_are_accepted(page):
     for line in "".join(blocks(page, "(?:sh|console)")).replace("\\\n", "").splitlines():
-        if found := re.match(r"(?:\$ )?oriel ([^|&>]*)", line):
+        if found := re.match(r"(?:\$ )?oriel (.*?)(?: [|&>].*)?$", line):
             words = cli.joined_words(shlex.split(found[1], comments=True))
             assert cli.build_parser(words).parse_args(words).command
 

@@ -214,6 +214,7 @@ class Eyes:
         """Load now what the first call of each tool would wait for."""
         for action in ACTIONS:
             _drafter(action)
+        import_module("oriel.looks.views.strip")
 
     def close(self) -> None:
         self._store.close()

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
 
 from oriel.base.geometry import Box, Point, Size
 from oriel.picture.planes import Picture, Pixels, scale_plane, shrunk
@@ -168,12 +167,9 @@ def _scaled(part: Picture, size: Size) -> Picture:
 
 @cache
 def _glyph(character: str) -> Pixels:
-    font = _font()
+    from PIL import Image, ImageDraw, ImageFont  # A look needs only this module's measures.
+
+    font = ImageFont.load_default(15)
     image = Image.new("L", (math.ceil(font.getlength(character)) + character.isspace(), LABEL_HEIGHT))
     ImageDraw.Draw(image).text((0, -1), character, fill=255, font=font)
     return np.asarray(image)
-
-
-@cache
-def _font() -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(15)

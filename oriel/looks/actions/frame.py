@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from oriel.base.clock import stamp
 from oriel.base.errors import OrielError
 from oriel.base.geometry import Region
-from oriel.looks.actions.against import crop_against
 from oriel.looks.arguments import CropArguments, FrameArguments, LookArguments, Ref
 from oriel.looks.context import Call
 from oriel.looks.desktop import desktops_of, with_front_windows
@@ -15,7 +14,6 @@ from oriel.looks.draft import Draft
 from oriel.looks.live import find_live_frames
 from oriel.looks.notes import frame_notes
 from oriel.looks.places import Place
-from oriel.looks.ready import import_if_path
 from oriel.looks.refs import locate, resolve
 from oriel.looks.select import (
     Instant,
@@ -40,7 +38,7 @@ def frame(call: Call, arguments: FrameArguments) -> Draft:
     if arguments.ref:
         instant, frames = _frames_of_ref(call, arguments, arguments.ref)
     else:
-        instant = select_instant(call, import_if_path(call, arguments.session), arguments.at)
+        instant = _instant(call, arguments)
         frames = _frames_at(call, instant, arguments.deck, most=2)
     frames, notes = shown_together(call, frames)
     draft = show_frames(call, instant, frames, max(one.at_us for one in frames))
@@ -56,9 +54,11 @@ def crop(call: Call, arguments: CropArguments) -> Draft:
     elif arguments.ref:
         instant, found, region = _region_of_ref(call, arguments, arguments.ref)
     else:
-        instant = select_instant(call, import_if_path(call, arguments.session), arguments.at)
+        instant = _instant(call, arguments)
         found, region = _frames_at(call, instant, arguments.deck, most=1)[0], arguments.box
     if arguments.against:
+        from oriel.looks.actions.against import crop_against
+
         return crop_against(call, instant, found, region if arguments.box else None, arguments.against)
     draft = view_for(call, found.source).crop(_header(instant, [found], found.at_us), found, region, arguments)
     desktops = desktops_of(call, [found], instant.desktop_us)
@@ -74,7 +74,7 @@ def crop(call: Call, arguments: CropArguments) -> Draft:
 def panorama(call: Call, arguments: FrameArguments) -> Draft:
     """`frame` of a world deck, under a ceiling that holds all of its cells."""
     if not (arguments.deck or arguments.ref):
-        instant = select_instant(call, import_if_path(call, arguments.session), arguments.at)
+        instant = _instant(call, arguments)
         worlds = [deck for deck in instant.session.decks if source_at(call, deck, instant.at_us) == WORLD]
         worlds.sort(key=lambda deck: not (instant.is_now and deck.writer))
         arguments = arguments.model_copy(update={"deck": tuple(deck.name.casefold() for deck in worlds[:1])})
@@ -168,6 +168,12 @@ def _place_of(call: Call, arguments: CropArguments, region: Region) -> tuple[Ins
         instant, frames = _frames_of_ref(call, arguments, arguments.ref)
         place = select_place(call, instant, [one.deck.name.casefold() for one in frames], region)
         return instant, next(one for one in frames if one.deck.id == place.deck.id), place
-    instant = select_instant(call, import_if_path(call, arguments.session), arguments.at)
+    instant = _instant(call, arguments)
     place = select_place(call, instant, arguments.deck, region)
     return instant, _frames_at(call, instant, [place.deck.name.casefold()], most=1)[0], place
+
+
+def _instant(call: Call, arguments: FrameArguments | CropArguments) -> Instant:
+    from oriel.looks.ready import import_if_path  # `look` shares this module, and opens no file.
+
+    return select_instant(call, import_if_path(call, arguments.session), arguments.at)

@@ -1,4 +1,7 @@
-"""A deck as pictures: full frames, crops, where they changed, and a sheet of moments."""
+"""A deck as pictures: full frames, crops, where they changed, and a sheet of moments.
+
+What only a replay needs is loaded by its first, so that a command that looks starts sooner.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,11 +18,8 @@ from oriel.looks.draft import Draft, LazyImage
 from oriel.looks.fit import most_that_fit
 from oriel.looks.select import ReplayRange, shown_name, source_box
 from oriel.looks.views.long_still import first_part, next_part
-from oriel.looks.views.measures import film_of
 from oriel.looks.views.moments import untiled_frame
 from oriel.looks.views.protocol import Comparison, Compose, Listing, ReplayEntry
-from oriel.looks.views.sheet import best_sheet
-from oriel.looks.views.strip import filmstrip, with_measures
 from oriel.picture.layout import limited, pasted, side_by_side
 from oriel.picture.planes import Picture
 from oriel.store.audit import ShownFrame
@@ -132,6 +132,9 @@ class PictureView:
         return draft
 
     def replay(self, span: ReplayRange, last: Frame, compose: Compose) -> Draft:
+        from oriel.looks.views.measures import film_of
+        from oriel.looks.views.strip import filmstrip, with_measures
+
         is_still = Codec.from_json(last.codec).still
         if self.call.mode == "picture" and is_still and not (span.region or last.number):
             box = self._first_part(last) or self.call.footage.picture(last).size.box
@@ -145,6 +148,8 @@ class PictureView:
 
     def storyboard(self, span: ReplayRange, last: Frame, compose: Compose) -> Draft:
         """The moments that tell the most of a range."""
+        from oriel.looks.views.sheet import best_sheet
+
         listing, image = best_sheet(self.call, span, last, compose)
         return replace(compose(listing), image=image)
 
