@@ -140,7 +140,7 @@ class Reader:
 
     def _states(self, deck: Deck, start_us: int, end_us: int) -> list[State]:
         """A live deck's first state is stored only once it has held still."""
-        nothing = State(start_us, Size(1, 1), True, np.zeros(0, LINE), np.zeros((0, 4), np.uint16), None, None)
+        nothing = State(start_us, Size(1, 1), True, np.zeros(0, LINE), np.zeros((0, 4), np.uint32), None, None)
         return states_during(self.store, deck.id, start_us, end_us) or [nothing]
 
     def _news(self, deck: Deck, stays: Stays, due: Sequence[int], wholes: set[int]) -> Iterator[Stay]:
