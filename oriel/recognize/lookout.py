@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oriel.base.clock import to_us
+from oriel.base.credentials import redacted
 from oriel.base.geometry import Box, Size
 from oriel.picture.planes import Picture, Pixels
 from oriel.recognize.arrivals import Arrival, LineKeys, Screenful
@@ -27,6 +28,7 @@ from oriel.store.footage import Footage, FootageGone
 from oriel.store.lines import Line, with_margin
 from oriel.store.store import Store
 from oriel.store.timeline import Frame
+from oriel.store.wraps import runs_on
 
 LONGEST_LAG_US = to_us(0.35)
 MOST_WAITING = 2000  # Lines, of some 10 kB each. With more, no frame that was put off is gone through.
@@ -158,7 +160,7 @@ class Lookout:
             text, doubtful, letters = self._read(line.grey)
             if not doubtful:
                 self._glyphs.learn(line.grey, letters)
-            if self._phrases.found_in(text):
+            if self._phrases.found_in(text) or self._phrases.may_end_in(text):
                 self._confirm(line, text)
             return True
         return False
@@ -166,7 +168,7 @@ class Lookout:
     def _confirm(self, waiting: _Waiting, text: str) -> None:
         if self._is_edit(waiting, text) or not (picture := self._picture(waiting.frame)):
             return
-        line = self._as_quoted(waiting.arrival.box, picture)
+        line = self._with_lines_above(waiting.arrival.box, picture)
         if self._phrases.found_in(line.text):  # A match within a credential would tell what that holds.
             self.found = Sighting(waiting.place, waiting.frame, picture.size, waiting.arrival.box, line)
             at_us = waiting.frame.at_us
@@ -180,7 +182,23 @@ class Lookout:
             return False
         grey = contrasted(picture)
         olds = (self._read(_cut(grey, box))[0] for box in waiting.arrival.replaced)
-        return any(self._phrases.found_in(old) and _is_same(old, text) for old in olds)
+        holds = self._phrases.found_in if self._phrases.found_in(text) else self._phrases.may_end_in
+        return any(holds(old) and _is_same(old, text) for old in olds)
+
+    def _with_lines_above(self, box: Box, picture: Picture) -> Line:
+        """The line as it is quoted. If a phrase wraps to it, with the lines from which it does."""
+        alone = joined = self._as_quoted(box, picture)
+        while not self._phrases.found_in(joined.text) and self._phrases.may_end_in(joined.text):
+            uppers = [
+                one for one, _ in self._finder.lines_in(contrasted(picture), picture.size.box) if runs_on(one, box)
+            ]
+            if not uppers:
+                return alone
+            upper = self._as_quoted(box := max(uppers, key=lambda one: one.y1), picture)
+            if not upper.text or self._phrases.found_in(upper.text):
+                return alone
+            joined = Line(upper.box.union(joined.box), f"{upper.text} {joined.text}", upper.doubtful or joined.doubtful)
+        return joined._replace(text=redacted(joined.text))
 
     def _as_quoted(self, box: Box, picture: Picture) -> Line:
         """Read again as any answer reads it, which takes out credentials, also by the lines around."""

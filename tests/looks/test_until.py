@@ -163,6 +163,19 @@ def test_a_phrase_begins_a_word_and_its_number_does_not_run_on():
     assert not any(map(phrases.found_in, ["xfail", "step 12", "1100%", "a|fail|step 1"]))
 
 
+def test_a_phrase_that_wraps_is_met_by_its_last_line(eyes, recorder):
+    shell = Terminal(recorder, *PROMPT)
+    first = eyes.look()
+    shell.print("Nothing here speaks of space,", "is full of other words though.")
+    assert "not yet" in until(eyes, first, "disk is full|Größe").text
+    shell.print("The upload stopped because the disk")
+    shell.print("is full. Free some space.")
+    met = until(eyes, first, "disk is full|Größe")
+    assert quotations(met) == ["The upload stopped because the disk is full. Free some space."]
+    shell.print("and then it printed the word GROS", "SE in capitals")
+    assert quotations(until(eyes, met, "disk is full|Größe")) == ["and then it printed the word GROS SE in capitals"]
+
+
 def test_quiet_says_where_a_counter_still_ticks(eyes, recorder):
     shell = Terminal(recorder, *PROMPT)
     first = eyes.look()
