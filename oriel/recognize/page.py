@@ -63,6 +63,17 @@ class Page:
         wanted = touching(self._cores, box) & ~self._touching(but)
         return [Box(*edges) for edges in self._cores[wanted].tolist()]
 
+    def words_in(self, box: Box, but: Sequence[Box] = ()) -> list[Box]:
+        """As `lines_in`, less what is too narrow for two letters, or narrow and taller than the text, as icons are."""
+        sizes = self._cores[:, 2:] - self._cores[:, :2]
+        heights = sizes[sizes[:, 0] > 3 * WORD * sizes[:, 1], 1]
+        tallest = np.percentile(heights, 75) if len(heights) else TALLEST
+        return [
+            line
+            for line in self.lines_in(box, but)
+            if line.size.width > (1 if line.size.height <= tallest else WORD) * line.size.height
+        ]
+
     def murky_in(self, box: Box) -> list[Box]:
         return [part for patch in self._murky if (part := patch.overlap(box)).area]
 

@@ -29,7 +29,7 @@ from oriel.store.store import Store
 from oriel.store.timeline import Frame
 
 MARGIN_US = 3 * SECOND_US  # Around a stretch, to see what had only moved and what was typed on.
-CLEAR = 96  # Of 255. A line that is less sure to be text is not worth the network that finds.
+CLEAR = 160  # Of 255. A line that is less sure to be text is not worth the network that finds.
 
 
 class Want(NamedTuple):
@@ -162,12 +162,12 @@ class Reader:
 
     def _places(self, page: Page, frame: Frame, stays: Stays, want: Want) -> list[Box]:
         if isinstance(of := want.of, Stay):
-            return [want.box] if stays.timeline.lines["clarity"][of.row] >= CLEAR else page.lines_in(want.box)
+            return [want.box] if stays.timeline.lines["clarity"][of.row] >= CLEAR else page.words_in(want.box)
         # The states may overlook one digit of a long line, and a live deck's are a little behind.
         is_edit = of.box.size.height <= SPOT_HEIGHT or not of.number
         known = stays.boxes_at(want.first_us, of.began_us - SAME_EVENT_US if is_edit else 0)
         murky = [] if of.kind == "motion" else page.murky_in(want.box)
-        return [*page.lines_in(want.box, but=known), *murky]
+        return [*(page.lines_in if is_edit else page.words_in)(want.box, but=known), *murky]
 
     def _came_us(self, frame: Frame, stays: Stays, want: Want, line: Line) -> int:
         came_us = stays.came_us(
