@@ -98,7 +98,7 @@ class Ink:
             is_bullet = at == 0 and box.y1 < self.baseline - 1 and box.y0 > self.baseline - 0.85 * self.ascent
             is_apart = min(gaps, default=0) > 0.25 * self.ascent
             is_cut = width < 0.4 and (box.x0 == 0 or box.x1 == len(self.columns))
-            optional = is_cut or (is_apart and (min(width, height) > 0.85 or (is_bullet and width < 1.5 * height)))
+            optional = is_cut or (is_apart and (min(width, height) > 0.85 or (is_bullet and width < 2.2 * height)))
             glyphs.append(Glyph(box.x0, box.x1, self._symbol(box) if pieces == 1 and not is_cut else "", optional))
         return glyphs
 
@@ -142,6 +142,11 @@ class Ink:
             if any(body.x0 <= (blot.x0 + blot.x1) / 2 <= body.x1 and not body.overlap(blot).area for body in bodies)
         ]
 
+    def bordered(self, rgb: Any, rows: int, columns: int) -> Pixels:
+        """With a margin of this line's paper."""
+        framed = cv2.copyMakeBorder(rgb, rows, rows, columns, columns, cv2.BORDER_CONSTANT, value=self.paper)
+        return np.asarray(framed, np.uint8)
+
     def height_of(self, glyph: Glyph) -> float:
         """Above the baseline, to a fraction of a pixel."""
         inset, middle = (glyph.x1 - glyph.x0) // 8, max(0, self.baseline - self.ascent // 2)
@@ -158,7 +163,8 @@ class Ink:
         """Rather than an icon or a rule."""
         around = slice(max(0, word.x0 - 2 * self.ascent), word.x1 + 2 * self.ascent)  # An Arabic word may have few.
         strokes = np.diff(self.level[:, around] > 0.5, axis=1, prepend=False).sum(axis=1) / 2
-        is_long = word.x1 - word.x0 >= 1.7 * self.ascent
+        pieces = sum(word.x0 <= glyph.x <= word.x1 for glyph in self.glyphs)
+        is_long = word.x1 - word.x0 >= (1.7 if pieces > 1 else 2.5) * self.ascent
         return self.ascent >= SMALLEST_WRITING and is_long and (strokes >= 4).sum() >= 0.2 * self.ascent
 
     def _symbol(self, box: Box) -> str:

@@ -21,12 +21,14 @@ from oriel.base.geometry import Box, Size
 from oriel.picture.planes import Pixels
 from oriel.recognize.ink import Ink
 from oriel.recognize.networks import Recognizer, load_network, run_network
-from oriel.recognize.scripts import OtherScripts
+from oriel.recognize.scripts import SAMPLE, OtherScripts
 from oriel.recognize.spelling import LEGIBLE, NARROWED, TRUE_SHAPE, spell, unread_words, with_gaps
 
 FINDER, READER = "PP-OCRv6_det_small.onnx", "PP-OCRv6_rec_small.onnx"
 STRIDE = 32  # Fixed by the finding network.
 INK, LIKELY, MARGIN = 0.3, 0.5, 1.6  # PaddleOCR's own thresholds.
+FOUND_BEST = 20  # The height of a line for the finding network.
+CUT_OFF = 0.15  # The share of a picture's top or bottom row that is ink.
 
 
 @cache
@@ -82,16 +84,28 @@ class Ocr:
         rgb = picture if picture.ndim == 3 else np.dstack([picture] * 3)
         ink = Ink.of(rgb)
         spelling = spell(self._reader, rgb, ink, self._scale)
-        if ink and (unread := unread_words(ink, spelling)):
-            if not (other := self._others.read(rgb, ink, unread)):
-                return Reading(with_gaps(self._reader, rgb, spelling, unread), True, [])
-            spelling = other
-        elif spelling.doubtful:
+        if spelling.doubtful:
             spelling = self._others.improve(rgb, ink, spelling)
+        if ink and (unread := unread_words(ink, spelling)) and self._is_one_line(rgb, ink):
+            if other := self._others.read(rgb, ink, unread):
+                spelling = other
+            elif not self._others.are_all_at_hand:
+                return Reading(with_gaps(self._reader, rgb, spelling, unread), True, [])
         if spelling.sureness < LEGIBLE:
             return Reading("", True, [])
         letters = [(letter.text, letter.x) for letter in spelling.letters if letter.text != " "]
         return Reading(spelling.text, spelling.doubtful, letters)
+
+    def _is_one_line(self, rgb: Pixels, ink: Ink) -> bool:
+        """Of whole letters. Nothing is to be downloaded for icons, scenery, or a line that a window's edge cuts."""
+        if (ink.level[[0, -1]] > 0.5).mean(axis=1).max() > CUT_OFF:
+            return False
+        start = rgb[ink.box.slices][:, : SAMPLE * ink.ascent]
+        line = cv2.resize(start, (max(1, round(start.shape[1] * FOUND_BEST / len(start))), FOUND_BEST))
+        framed = ink.bordered(line, FOUND_BEST, FOUND_BEST)
+        sizes = [box.size for box in self.find(framed)]
+        widths = (width for width, height in sizes if height >= FOUND_BEST and width > 1.5 * height)
+        return bool(sum(widths) > 0.7 * line.shape[1])
 
 
 @lru_cache(maxsize=1)

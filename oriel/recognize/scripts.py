@@ -46,7 +46,7 @@ SCRIPTS = (
 
 
 class OtherScripts:
-    """Nothing tells a line's script but which network can read it, so they are tried in turn, the last used first."""
+    """Nothing tells a line's script but which network can read it, so they are tried in turn."""
 
     def __init__(self) -> None:
         self._loaded: dict[Script, Recognizer] = {}
@@ -54,21 +54,25 @@ class OtherScripts:
         self._retry_at = 0.0
         self._lock = threading.Lock()
 
+    @property
+    def are_all_at_hand(self) -> bool:
+        return len(self._loaded) == len(SCRIPTS)
+
     def read(self, rgb: Pixels, ink: Ink, unread: list[Glyph]) -> Spelling | None:
         """A line in which the default network could not read these words."""
         end = max(word.x1 for word in ink.words if word.x0 < unread[0].x0 + SAMPLE * ink.ascent)
         sample = rgb[:, max(0, unread[0].x0 - 2) : end + 2]
         sample_ink = Ink.of(sample)
-        for script in sorted(SCRIPTS, key=lambda script: script != self._last):
+        for script in SCRIPTS:
             if self._spell(script, sample, sample_ink) and (spelling := self._spell(script, rgb, ink)):
                 self._last = script
                 return spelling
         return None
 
     def improve(self, rgb: Pixels, ink: Ink | None, doubtful: Spelling) -> Spelling:
-        """Letters of a script that has been met may have been taken for Latin ones."""
+        """The script that was last met is tried on every doubtful line, since its letters may pass for Latin ones."""
         other = self._spell(self._last, rgb, ink) if self._last else None
-        return other if other and other.sureness > doubtful.sureness and other.weakest > doubtful.weakest else doubtful
+        return other if other and other.sureness > doubtful.sureness + 0.02 else doubtful
 
     def _spell(self, script: Script, rgb: Pixels, ink: Ink | None) -> Spelling | None:
         if not (recognizer := self._recognizer(script)):

@@ -10,14 +10,15 @@ import cv2
 import numpy as np
 
 from oriel.base.text import UNREAD_WRITING
+from oriel.base.words import folded
 from oriel.picture.planes import Pixels
 from oriel.recognize.ink import INKED, Glyph, Ink
 from oriel.recognize.networks import LINE_HEIGHT, STEP, Letter, Recognizer
 
 WIDEST_LINE = 8000  # The network's output takes 9 kB for each pixel of width.
 LONGEST_GAP = 2  # In ascents. Blank paper costs as much to read as letters do.
-LEGIBLE, FOREIGN = 0.6, 0.55  # The least that is right of a line; and the most of a word in another script.
-HOLLOW, DOTTED = 0.15, 0.5
+LEGIBLE, FOREIGN = 0.6, 0.7  # The least that is right of a line; and the most of a word in another script.
+HOLLOW, DOTTED = 0.15, 0.35  # The ink in the middle of an O, and of a zero.
 SURE = 0.8  # For every letter of a line.
 _IN_PIECES = re.compile('["%«»“”„…‰=ыЫюЮ\u2e80-\U0003ffff]')  # These may be up to three glyphs side by side.
 _NOT_ALPHABETIC = re.compile("[\u0590-\u1cff\u2e80-\ufeff\U00020000-\U0003ffff]")
@@ -109,22 +110,14 @@ def _letters(recognizer: Recognizer, rgb: Pixels, ink: Ink, scale: Scale) -> lis
     near = cv2.dilate(ink.columns.view(np.uint8)[None], np.ones((1, LONGEST_GAP * ink.ascent | 1), np.uint8))[0]
     xs = np.flatnonzero(near)
     xs = xs[(xs >= ink.box.x0 - 1) & (xs <= ink.box.x1)]
-    line = _bordered(rgb, ink, 1, 0)[ink.box.y0 : ink.box.y1 + 2, xs]
+    line = ink.bordered(rgb, 1, 0)[ink.box.y0 : ink.box.y1 + 2, xs]
     tall = min(scale.height, round(len(line) * scale.height / ink.ascent))
     stretch = max(scale.ascent / ink.ascent, scale.narrowest * tall / len(line))
     wide = min(WIDEST_LINE, max(STEP, round(len(xs) * stretch)))
     shown = cv2.resize(line, (wide, tall), interpolation=cv2.INTER_CUBIC if tall > len(line) else cv2.INTER_AREA)
-    seen = recognizer.letters(
-        _bordered(np.asarray(shown, np.uint8), ink, (LINE_HEIGHT - tall + 1) // 2, STEP)[:LINE_HEIGHT]
-    )
+    seen = recognizer.letters(ink.bordered(shown, (LINE_HEIGHT - tall + 1) // 2, STEP)[:LINE_HEIGHT])
     places = np.interp([(letter.x - STEP) * len(xs) / wide for letter in seen], np.arange(len(xs)), xs)
     return [letter._replace(x=x) for letter, x in zip(seen, places.tolist(), strict=True)]
-
-
-def _bordered(rgb: Pixels, ink: Ink, rows: int, columns: int) -> Pixels:
-    return np.asarray(
-        cv2.copyMakeBorder(rgb, rows, rows, columns, columns, cv2.BORDER_CONSTANT, value=ink.paper), np.uint8
-    )
 
 
 def _erased(rgb: Pixels, ink: Ink, glyphs: Sequence[Glyph]) -> Pixels:
@@ -308,14 +301,16 @@ def unread_words(ink: Ink, spelling: Spelling) -> list[Glyph]:
     if not spelling.doubtful:
         return []
     words = {word: _within(word, spelling) for word in ink.words}
-    foreign = [word for word, read in words.items() if _seems_foreign(read) and ink.is_writing(word)]
+    foreign = [word for word, read in words.items() if _seems_foreign(read, spelling) and ink.is_writing(word)]
     return [word for word, read in words.items() if word in foreign or read.sureness < SURE] if foreign else []
 
 
-def _seems_foreign(word: Spelling) -> bool:
+def _seems_foreign(word: Spelling, line: Spelling) -> bool:
     """The default network gives little or nothing, or else the nearest ideographs or Greek letters."""
-    is_jumble = len(word.text) > 5 and bool(_MIXED.search(word.text))
-    return is_jumble or word.sureness < (FOREIGN + 0.15 if _NOT_ALPHABETIC.search(word.text) else FOREIGN)
+    letters = "".join(filter(str.isalpha, word.text))
+    if folded(letters).isascii():  # Letters that are blurred or cut are read badly, but they are read.
+        return len(word.missed) >= max(2 * len(word.text), 3 if line.sureness > 0.25 else 1)
+    return word.sureness < FOREIGN or (len(letters) > 5 and bool(_MIXED.search(letters)))
 
 
 def with_gaps(recognizer: Recognizer, rgb: Pixels, spelling: Spelling, unread: Sequence[Glyph]) -> str:
