@@ -1,10 +1,12 @@
 """What was shown and said: reading it and searching it, by the code that `watch` uses."""
 
 from dataclasses import replace
+from functools import cache
 from itertools import islice
 from typing import Any
 
 from oriel.base.clock import SECOND_US, iso, to_seconds, to_us
+from oriel.base.extras import install_command
 from oriel.base.sound import can_transcribe
 from oriel.looks.actions.search import find_matches, unsearched
 from oriel.looks.context import Call
@@ -22,6 +24,7 @@ MOST_MATCHES = 100
 MOST_UNREAD = 50
 READ_SECONDS = 5  # At a time, so that the page can stop soon.
 RECENT_US, RECENT_LINES = 60 * SECOND_US, 5
+_install_command = cache(install_command)
 
 
 def search(call: Call, query: Query) -> dict[str, Any]:
@@ -56,7 +59,7 @@ def unread(call: Call, query: Query) -> dict[str, Any]:
     lacking = {_extra_lacking(part) for parts in found.values() for part in parts}
     return {
         "sessions": [number for number, parts in found.items() if not all(map(_extra_lacking, parts))],
-        "extras": sorted(lacking - {""}),
+        "extras": [{"name": name, "command": _install_command(name)} for name in sorted(lacking - {""})],
     }
 
 

@@ -2,9 +2,7 @@
 
 import json
 import re
-import subprocess
 import sys
-from pathlib import Path
 
 import av
 import numpy as np
@@ -15,6 +13,7 @@ from playwright.sync_api import expect
 from oriel import Recorder
 from oriel.store import flags
 from tests.interop.firefox import firefox
+from tests.interop.test_clients import run
 from tests.support.helpers import numbered, recording
 from tests.support.rigs import PATIENCE_S, eventually, need
 from tests.support.sound import pactl, play, spoken, virtual_microphone
@@ -32,8 +31,6 @@ from tests.support.viewer import (
     visit,
     window,
 )
-
-HERE = Path(__file__).parent
 
 
 @pytest.fixture
@@ -110,17 +107,18 @@ def test_firefox_watches_scrubs_finds_exports_and_forgets(home, tmp_path, eyes):
         tab.find(".look", "This look was forgotten")
 
 
-def test_the_name_of_another_s_mcp_client_reaches_the_page(page, home, recorder):
+def test_the_mcp_inspector_s_name_reaches_the_page(page, home, recorder, tmp_path):
     recorder.push("game", numbered(5))
     entry = {"command": sys.executable, "args": ["-m", "oriel", "serve", "--home", str(home)]}
+    (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": {"oriel": entry}}))
     with viewing(home) as viewer:
         visit(page, viewer, "looks")
         expect(page.get_by_text("No model has looked yet")).to_be_visible()
-        client = [HERE.parents[1] / ".interop/mcp1/bin/python", HERE / "with_mcp1.py", json.dumps(entry)]
-        subprocess.run(client, check=True, capture_output=True, timeout=4 * PATIENCE_S)
+        words = ["--cli", "--config", "mcp.json", "--server", "oriel", "--method", "tools/call", "--tool-name", "look"]
+        run(tmp_path, "node_modules/.bin/mcp-inspector", *words)
         shows(page, 5)
         for selector in (".trail .row .grow", ".clients .grow", ".look dd", "select option + option"):
-            expect(page.locator(selector).first).to_have_text("mcp")  # What version 1 of the SDK calls itself.
+            expect(page.locator(selector).first).to_have_text("inspector-cli")
 
 
 def test_a_microphone_s_words_are_on_live_and_pause_releases_it(page, home, tmp_path):

@@ -115,12 +115,16 @@ def test_the_page_follows_a_store_from_empty_through_a_killed_recorder_and_a_los
         player.close()
         page.get_by_role("link", name="Live", exact=True).click()
         expect(page.get_by_text("Nothing is being recorded")).to_be_visible()
+        (home / "exporting" / str(viewer.process.pid) / "unfinished").mkdir(parents=True)
+    assert not any(home.glob("exporting/*"))
+    (home / "exporting" / str(viewer.process.pid)).mkdir()  # As if it had been killed outright.
     expect(lost).to_be_visible()
     expect(page.get_by_text("Nothing is being recorded")).to_be_hidden()
     assert "`" not in page.locator("#lost").inner_text()
     with Recorder(home=home) as recorder, viewing(home) as again:
         recorder.push("game", numbered(9))
         assert again.url == viewer.url
+        assert not any(home.glob("exporting/*"))
         shows(page, 9)
         expect(lost).to_be_hidden()
 

@@ -8,12 +8,14 @@ import { thumbnail, tile } from "./picture.js";
 import { link } from "./place.js";
 
 const PROGRESS_MS = 500;
+const ROUNDING = 0.002; // The end of a removal is just past its last frame, and times are rounded up.
 const p = (...parts) =>
   h(
     "p",
     {},
     parts.map((part) => (typeof part === "string" ? prose(part) : part)),
   );
+const item = (line) => h("li", {}, line);
 const named = (ids) => (ids.length === 1 ? `look ${ids[0]}` : `${count(ids.length, "look")} (${runs(ids)})`);
 const between = ({ start, end }) => `from ${stamp(start)} to ${end === null ? "the end" : stamp(end)}`;
 
@@ -56,28 +58,25 @@ function confirm({ title, verb, danger, stoppable }, preview) {
   again();
 }
 
-/** `asked` has a deck, and may have a start and an end. */
-export function forgetFootage(session, { deck, start, end }) {
+/** With no start and end, all of it goes. The deck is the one to illustrate the preview with. */
+export function forgetFootage(session, { deck, start, end }, done) {
   const title = start === undefined ? `Forget session ${session.id}?` : `Forget part of session ${session.id}?`;
   confirm({ title, verb: "Forget", danger: true }, async ({ signal }) => {
     const plan = await post("forget/preview", { session: session.id, start, end }, signal);
     const pictures = session.spans.some((span) => span.deck === deck && !span.sound);
     const part = start !== undefined && pictures && plan.footage.find((one) => one.deck === deck);
-    const figure = (at, last) =>
-      h(
-        "figure",
-        {},
-        tile({ session: session.id, deck, at }),
-        h("figcaption.quiet", {}, last ? "The last frame to go" : "The first frame to go"),
-      );
-    const wider = start !== undefined && plan.footage.some((one) => one.start < start || one.end > end + 0.002);
-    return forgetting(plan, [
-      part && h("div.ends", {}, [part.start, Math.min(session.seconds, part.end - 0.002)].map(figure)),
+    const figure = (at, words) =>
+      h("figure", {}, tile({ session: session.id, deck, at }), h("figcaption.quiet", {}, words));
+    const last = part && Math.min(session.seconds, part.end - ROUNDING);
+    const wider = start !== undefined && plan.footage.some((one) => one.start < start || one.end > end + ROUNDING);
+    const remarks = [
+      part && h("div.ends", {}, figure(part.start, "The first frame to go"), figure(last, "The last")),
       wider && p("That is more than you selected: whole frames go, with those that cannot be drawn without them."),
       plan.footage.length > 0 && p("If a model is shown this footage before you agree, that look goes too."),
       plan.kept && h("p.note", {}, "You kept this session. It will be forgotten all the same."),
       session.live && p("Recording goes on."),
-    ]);
+    ];
+    return forgetting(plan, remarks, done);
   });
 }
 
@@ -97,7 +96,7 @@ export function forgetLook(look) {
   });
 }
 
-function forgetting(plan, remarks) {
+function forgetting(plan, remarks, done) {
   const going = [
     ...plan.footage.map((part) => `The footage of “${part.deck}” ${between(part)}, with all that was read from it.`),
     plan.looks.length && `The picture and text of ${named(plan.looks)}. Cost and hash stay in the log.`,
@@ -111,21 +110,15 @@ function forgetting(plan, remarks) {
   if (!going.length) return { body: [p("There is nothing to forget there."), staying] };
   async function act() {
     const { later } = await post("forget", { ticket: plan.ticket });
+    done?.();
     return p(later.length ? `Forgotten, with ${named(later)}, which showed that footage meanwhile.` : "Forgotten.");
   }
-  const items = h(
-    "ul",
-    {},
-    going.map((line) => h("li", {}, line)),
-  );
-  return { body: [h("strong", {}, "This removes for good:"), items, staying, remarks], act };
+  return { body: [h("strong", {}, "This removes for good:"), h("ul", {}, going.map(item)), staying, remarks], act };
 }
 
 export function keepSession({ id, kept, live }) {
-  const words = kept
-    ? { title: `Stop keeping session ${id}?`, verb: "Stop keeping" }
-    : { title: `Keep session ${id}?`, verb: "Keep" };
-  confirm(words, async ({ signal }) => {
+  const verb = kept ? "Stop keeping" : "Keep";
+  confirm({ title: `${verb} session ${id}?`, verb }, async ({ signal }) => {
     const { copies } = await read("keep/preview", { session: id }, signal);
     async function act() {
       const { session } = await post("keep", { session: id, undo: kept });
@@ -142,12 +135,10 @@ export function keepSession({ id, kept, live }) {
 }
 
 export function keepLook({ look_id: look, kept }) {
-  const words = kept
-    ? { title: `Stop keeping look ${look}?`, verb: "Stop keeping" }
-    : { title: `Keep look ${look}?`, verb: "Keep" };
+  const verb = kept ? "Stop keeping" : "Keep";
   const fate = kept ? "can roll over again" : "will not roll over, and is spared when its footage is forgotten";
   const act = async () => void (await post("keep", { look, undo: kept }));
-  confirm(words, async () => ({ body: p(`Its picture ${fate}.`), act }));
+  confirm({ title: `${verb} look ${look}?`, verb }, async () => ({ body: p(`Its picture ${fate}.`), act }));
 }
 
 const OUT_OF_REACH = "Forgetting does not reach a file that you have saved.";
@@ -184,11 +175,7 @@ export function exportLook({ look_id: look, has_picture }) {
   async function act() {
     for (const [path, name] of files) save(await (await request(path)).blob(), name);
   }
-  const items = h(
-    "ul",
-    {},
-    files.map(([, name, holds]) => h("li", {}, `${name}: ${holds}.`)),
-  );
+  const items = h("ul", {}, files.map(([, name, holds]) => `${name}: ${holds}.`).map(item));
   confirm({ title: `Export look ${look}?`, verb: "Export" }, async () => ({ body: [items, p(OUT_OF_REACH)], act }));
 }
 

@@ -56,7 +56,10 @@ export const button = (words, onclick, label) =>
 /** Shows a modal dialog until it is closed or the user leaves the view. Returns it, and a signal for that end. */
 export function modal(selector, label, ...children) {
   const [dialog, open] = [h(`dialog${selector}`, { "aria-label": label }, children), new AbortController()];
-  dialog.addEventListener("close", () => (open.abort(), dialog.remove()));
+  dialog.addEventListener("close", () => {
+    open.abort();
+    dialog.remove();
+  });
   addEventListener("hashchange", () => dialog.close(), { signal: open.signal });
   document.body.append(dialog);
   dialog.showModal();

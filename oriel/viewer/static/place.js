@@ -21,7 +21,10 @@ function write() {
   if (pending?.of === location.hash) history.replaceState(remembered(), "", pending.address);
   if (pending && !resting) {
     resting = true;
-    setTimeout(() => ((resting = false), write()), WRITE_MS);
+    setTimeout(() => {
+      resting = false;
+      write();
+    }, WRITE_MS);
   }
   pending = null;
 }

@@ -44,13 +44,8 @@ export async function playerView(root, visit) {
   signal.throwIfAborted();
 
   const player = new Player(session, span, visit);
-  fill(
-    root,
-    player.title,
-    player.notes,
-    faults.map((fault) => h("p.note", { role: "alert" }, fault)),
-    player.element,
-  );
+  const alerts = faults.map((fault) => h("p.note", { role: "alert" }, fault));
+  fill(root, player.title, player.notes, alerts, player.element);
   if (from !== undefined && to !== undefined) player.select(from, to);
   const box = query.get("box")?.split(",").map(Number);
   player.seek(at ?? (session.live ? span.end : span.start), box && { box });

@@ -6,6 +6,8 @@ import { button, h, list, prose } from "./dom.js";
 
 const BREATH_MS = 300;
 const EXTRAS = { text: "Text in pictures", speech: "Speech in files" };
+const lacking = ({ name, command }) =>
+  `${EXTRAS[name]} cannot be read without the extra \`${name}\`.${command ? ` To add it, run \`${command}\`.` : ""}`;
 
 /** Reads a session, or with none all of them, for so many `rounds` of a few seconds; and for more if the user asks. */
 export function reader(visit, { session, at = () => 0, rounds }) {
@@ -20,8 +22,8 @@ export function reader(visit, { session, at = () => 0, rounds }) {
     reading = new AbortController();
     try {
       const signal = AbortSignal.any([visit.signal, reading.signal]);
-      if ((await post("read", { session: id, at: at() }, signal)).stuck)
-        stuck.set(id, `\`oriel read ${id}\` reads it.`);
+      const round = await post("read", { session: id, at: at() }, signal);
+      if (round.stuck) stuck.set(id, `\`oriel read ${id}\` reads it.`);
     } catch (error) {
       if (!reading.signal.aborted) stuck.set(id, refusal(error));
     } finally {
@@ -39,9 +41,7 @@ export function reader(visit, { session, at = () => 0, rounds }) {
       left &&
         (rounds > 0 ? [`Reading text and speech${where}…`, "Stop"] : [`Some text${where} is not read yet.`, "Read"]),
       ...unread.sessions.map((id) => stuck.has(id) && [`Session ${id} is not all read. ${stuck.get(id)}`]),
-      ...unread.extras.map((name) => [
-        `${EXTRAS[name]} is read only if Oriel is installed with the extra \`${name}\`.`,
-      ]),
+      ...unread.extras.map((extra) => [lacking(extra)]),
     ];
     list(element, lines.filter(Boolean), ([words, verb]) =>
       h("p", {}, h("span", {}, prose(words)), verb && button(verb, toggle)),

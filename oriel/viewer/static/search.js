@@ -50,8 +50,14 @@ export function searchView(root, visit) {
     const refresh = follow(visit, STORE, () => find().then(shown));
     let typing = null;
     visit.signal.addEventListener("abort", () => clearTimeout(typing));
-    field.addEventListener("input", () => (clearTimeout(typing), (typing = setTimeout(refresh, TYPING_MS))));
-    form.addEventListener("submit", (event) => (event.preventDefault(), refresh()));
+    field.addEventListener("input", () => {
+      clearTimeout(typing);
+      typing = setTimeout(refresh, TYPING_MS);
+    });
+    form.addEventListener("submit", (event) => {
+      event.preventDefault();
+      refresh();
+    });
   });
 }
 

@@ -50,16 +50,15 @@ export function selectionBar(player) {
   };
   const keep = button("", () => keepSession(player.session));
   const save = button("", withRange(exportClip));
-  const forget = button(
-    "",
-    withRange((asked) => forgetFootage(player.session, asked)),
-  );
+  const erase = (asked) => forgetFootage(player.session, asked, () => player.select(null));
+  const forget = button("", withRange(erase));
   forget.classList.add("danger");
   save.hidden = player.sound;
 
   function update({ selection, session: { kept, kind } }) {
     [range.hidden, begin.hidden] = [!selection, Boolean(selection)];
-    if (selection) (from.show(selection.start), to.show(selection.end));
+    from.show(selection?.start ?? 0);
+    to.show(selection?.end ?? 0);
     keep.hidden = kind === "imported" && !kept; // An import never rolls over.
     say(keep, kept ? "Stop keeping…" : "Keep session…");
     say(save, selection ? "Export range…" : "Export…");

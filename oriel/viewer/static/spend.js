@@ -58,7 +58,10 @@ export function spendChart(visit, newest, chooseClient) {
 function clientRow({ client }, choose) {
   const [looks, tokens] = [h("span.quiet"), h("span.tokens")];
   const about = { type: "button", title: `List the looks of ${client}`, onclick: () => choose(client) };
-  const update = (spent) => (say(looks, count(spent.looks, "look")), say(tokens, number(spent.tokens)));
+  function update(spent) {
+    say(looks, count(spent.looks, "look"));
+    say(tokens, number(spent.tokens));
+  }
   return Object.assign(h("button.row", about, h("span.grow", {}, client), looks, tokens), { update });
 }
 
