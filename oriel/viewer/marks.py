@@ -6,9 +6,11 @@ from oriel.base.clock import to_seconds
 from oriel.change.moment import Moment
 from oriel.looks.context import Call
 from oriel.looks.notes import lacking_since
+from oriel.looks.quoting import is_slight
 from oriel.store import timeline
 from oriel.store.audit import FOREVER_US, removals_of
 from oriel.store.events import Event, EventKind, events_from
+from oriel.store.lines import Line
 from oriel.store.listings import looks_during
 from oriel.store.moments import count_moments, moments_shown
 from oriel.store.sessions import Deck, Session
@@ -49,12 +51,13 @@ def marks(call: Call, query: Query) -> dict[str, Any]:
 def _moment(call: Call, deck: Deck, moment: Moment) -> dict[str, Any]:
     kinds: tuple[EventKind, ...] = ("flash", "shown")
     lines = [
-        event.text
+        Line(box=event.box or moment.box, text=event.text, doubtful=event.doubtful)
         for kind in kinds
         for event in events_from(call.store, deck.id, kind, moment.began_us - EARLY_US, LINES_SEEN, FOREVER_US)
-        if event.text and event.at_us <= moment.shown_us and (not event.box or event.box.overlap(moment.box).area)
+        if event.at_us <= moment.shown_us
     ]
-    text = [*dict.fromkeys(lines)][:LINES_SHOWN]
+    told = (line.text for line in lines if line.box.overlap(moment.box).area and not is_slight(line))
+    text = [*dict.fromkeys(told)][:LINES_SHOWN]
     return {"kind": moment.kind, "at": to_seconds(moment.shown_us), "box": list(moment.box), "text": text}
 
 
