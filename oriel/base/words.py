@@ -8,6 +8,8 @@ from contextlib import closing, suppress
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from oriel.base.text import UNREAD_WRITING
+
 TOKENIZER = "porter ascii tokenchars '_'"
 """For FTS5. It is given words that are folded and parted already, and only takes off English endings."""
 PIECE = 8  # The most letters that are indexed from each place inside a name.
@@ -104,6 +106,7 @@ def search_terms(text: str) -> str:
     names = names_in(text)
     wholes = [name.whole for name in names if len(name.parts) > 1]
     wholes += [group for number in _THOUSANDS.finditer(text) for group in re.split("[,.]", number[0])]
+    wholes += re.findall(UNREAD_WRITING, text)
     pieces = [
         name.whole[at : at + PIECE] + "_"
         for name in names

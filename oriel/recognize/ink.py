@@ -66,6 +66,8 @@ class Ink:
         darkest = cv2.dilate(contrast.max(axis=0)[None], np.ones((1, len(grey) | 1), np.uint8))
         level = np.asarray(contrast / np.maximum(darkest, max(FAINTEST / INKED, contrast.max() / 3)), np.float32)
         inked = (level > INKED).view(np.uint8)
+        borders = _borders(inked)
+        inked[:, borders] = 0
         stats = cv2.connectedComponentsWithStats(_without_underlines(inked))[2][1:]
         x0, y0, width, height = stats[:, :4].T
         x1, y1 = x0 + width, y0 + height
@@ -77,6 +79,7 @@ class Ink:
         own = near & (above < np.where(y0 == 0, 1.1, 1.45)) & (below < 0.45)
         blots = sorted(Box(*corners) for corners in np.stack([x0, y0, x1, y1], axis=1)[own].tolist())
         columns = (np.abs(rgb.astype(np.int16) - paper).max(axis=(0, 2)) > 2 * FAINTEST) | inked.any(axis=0)
+        columns[borders] = False
         left, right = np.flatnonzero(columns)[[0, -1]].tolist()
         box = Box(left, int(y0[near].min()), right + 1, int(y1[near].max()))
         return cls(paper, box, columns, level, blots, baseline, ascent)
@@ -195,3 +198,12 @@ def _without_underlines(inked: Any) -> Any:
         return inked
     rest = inked - rules
     return rest if rest.any(axis=0)[rules.any(axis=0)].mean() > 0.5 else inked
+
+
+def _borders(inked: Any) -> Any:
+    """The columns of a window's or a field's edge, which runs right through the picture before or after the text."""
+    through, letters = inked.all(axis=0), np.flatnonzero(inked.any(axis=0) & ~inked.all(axis=0))
+    if not letters.size or inked[[0, -1]][:, letters].any(axis=1).all():  # With no margin, a letter may do that too.
+        return np.zeros_like(through)
+    through[max(0, letters[0] - 1) : letters[-1] + 2] = False
+    return through

@@ -112,7 +112,8 @@ def _letters(recognizer: Recognizer, rgb: Pixels, ink: Ink, scale: Scale) -> lis
     xs = xs[(xs >= ink.box.x0 - 1) & (xs <= ink.box.x1)]
     line = ink.bordered(rgb, 1, 0)[ink.box.y0 : ink.box.y1 + 2, xs]
     tall = min(scale.height, round(len(line) * scale.height / ink.ascent))
-    stretch = max(scale.ascent / ink.ascent, scale.narrowest * tall / len(line))
+    zoom = tall / len(line)
+    stretch = min(max(scale.ascent / ink.ascent, scale.narrowest * zoom), 1.5 * zoom)  # Icons have no true ascent.
     wide = min(WIDEST_LINE, max(STEP, round(len(xs) * stretch)))
     shown = cv2.resize(line, (wide, tall), interpolation=cv2.INTER_CUBIC if tall > len(line) else cv2.INTER_AREA)
     seen = recognizer.letters(ink.bordered(shown, (LINE_HEIGHT - tall + 1) // 2, STEP)[:LINE_HEIGHT])

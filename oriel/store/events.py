@@ -13,7 +13,7 @@ from oriel.base.clock import SECOND_US
 from oriel.base.credentials import REDACTED, is_value_of, redacted
 from oriel.base.errors import OrielError
 from oriel.base.geometry import Box
-from oriel.base.text import quoted
+from oriel.base.text import UNREAD_WRITING, quoted
 from oriel.base.words import holds_all, letters_of, search_terms, words_of
 from oriel.store.audit import Mark
 from oriel.store.sessions import Deck
@@ -33,7 +33,7 @@ RECALL_US = 300 * SECOND_US
 """Text that was logged this recently has not newly appeared."""
 MESSAGE_LINES = 2
 MOST_WORDS = 32  # In a query.
-FEW_MATCHES = 40  # Up to this many, looser matches are added to the exact ones.
+FEW_MATCHES = 40  # Looser matches are added up to this many. More would crowd exact ones out of an answer.
 MOST_TRIED = 2000  # Lines that may be a loose match, or part of one that wraps. A tenth, if any was exact.
 _COLUMNS = """events.*, (
     SELECT text FROM events AS other
@@ -172,7 +172,7 @@ def find_events(
 ) -> list[tuple[int, Event]]:
     """The lines that hold every word, each with its session, the last logged first.
 
-    If those are few, there follow the sentences that hold the words over several lines, each as one event, and then
+    If those are few, there follow the sentences that hold the words over several lines, each as one event, and
     the lines that hold a word only inside a longer one.
     """
     words = words_of(query)
@@ -191,13 +191,15 @@ def find_events(
 
     is_match = partial(holds_all, words)
 
-    def looser(most: int) -> Iterator[tuple[int, Event]]:
+    def sentences(most: int) -> Iterator[tuple[int, Event]]:
         rarest = min(words, key=lambda word: _commonness(store, f"terms: {word.exact}{among}"))
         for row in rows_with([rarest.halves], most):
             letters = letters_of(row["text"])
             is_part = rarest.may_begin_or_end(letters) or (len(words) > 1 and rarest.may_be_in(letters))
             if is_part and (sentence := _sentence_of(store, row, query)):
                 yield row["session"], sentence
+
+    def insides(most: int) -> Iterator[tuple[int, Event]]:
         for row in rows_with((word.loose for word in words), most):
             if is_match(row["text"]) and is_match((event := _event(row)).text):
                 yield row["session"], event
@@ -205,16 +207,25 @@ def find_events(
     # Where the index still holds a credential, a match must not confirm a guess at it.
     exact = ((row, _event(row)) for row in rows_with((word.exact for word in words), limit))
     found = [(row["session"], event) for row, event in exact if event.text == row["text"] or is_match(event.text)]
+    stages = (sentences, insides) if len(words) > 1 else (insides, sentences)
+    most = MOST_TRIED // 10 if found else MOST_TRIED
+    return _topped_up(found, (match for stage in stages for match in stage(most)), min(FEW_MATCHES, limit))
+
+
+def _topped_up(found: list[tuple[int, Event]], more: Iterator[tuple[int, Event]], most: int) -> list[tuple[int, Event]]:
+    """To this many different lines."""
     told = {(event.deck, event.text) for _, event in found}
-    if len(told) >= min(FEW_MATCHES, limit):
-        return found
-    for session, event in looser(MOST_TRIED // 10 if found else MOST_TRIED):
-        if (event.deck, event.text) not in told:
-            told.add((event.deck, event.text))
-            found.append((session, event))
-        if len(told) > FEW_MATCHES:
-            break
+    while len(told) < most and (match := next(more, None)):
+        if (line := (match[1].deck, match[1].text)) not in told:
+            told.add(line)
+            found.append(match)
     return found
+
+
+def has_unread_writing(store: Store, session: int | None) -> bool:
+    sql = """SELECT 1 FROM search(?1) CROSS JOIN events ON events.id = search.rowid
+        CROSS JOIN decks ON decks.id = events.deck WHERE session = coalesce(?2, session) LIMIT 1"""
+    return bool(store._index.value(sql, f'"{UNREAD_WRITING}"', session))
 
 
 def _commonness(store: Store, match: str) -> tuple[int, int]:

@@ -54,10 +54,12 @@ def test_plain_lines_are_sure_whatever_lies_beside_them(ocr):
     underlined, iconed = plain.copy(), np.hstack([line("   ", SANS), plain])
     underlined[18, 6:-6] = 212
     iconed[5:18, 3:16], iconed[7:16, 5:14] = 212, 30
+    framed = np.hstack([line(" ", SANS), plain])
+    framed[:, 12] = 212
     far = np.hstack([line("Name", SANS), line(" " * 200, SANS), line("Size", SANS)])
-    readings = ocr.read_lines([plain, plain[..., 0], underlined, iconed, far])
-    assert [reading[:2] for reading in readings[:3]] == [(text, False)] * 3
-    assert (readings[3].text.endswith(text), readings[4].text) == (True, "Name Size")
+    readings = ocr.read_lines([plain, plain[..., 0], underlined, framed, iconed, far])
+    assert [reading[:2] for reading in readings[:4]] == [(text, False)] * 4
+    assert (readings[4].text.endswith(text), readings[5].text) == (True, "Name Size")
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 300), (300, 1), (3, 3), (20, 9000)])
