@@ -111,7 +111,8 @@ class Demuxer:
         if (others := sum(stream.frames != 1 for stream in streams) - 1) > 0:
             self.left_out.append(counted(others, "further video track"))
         if not (streams := [stream for stream in streams if stream.codec_context]):
-            raise refusal(self._original.path, "is in a codec that cannot be decoded. Convert it to H.264")
+            better = "PNG" if self._container.format.name.endswith("_pipe") else "H.264"  # As SVG and JPEG XL are.
+            raise refusal(self._original.path, f"is in a codec that cannot be decoded. Convert it to {better}")
         if any(stream.disposition & Disposition.dependent for stream in streams):
             raise refusal(self._original.path, "is a picture stored as tiles. Convert it to JPEG or PNG")
         return max(streams, key=_merit)

@@ -40,6 +40,7 @@ _SIGNATURES = {  # Only these are given to Pillow, which would hand some others 
     "JPEG2000": rb"\0\0\0\x0cjP  ",
     "PSD": rb"8BPS",
 }
+_DOCUMENTS = (b"%PDF", b"PK\3\4", b"\xd0\xcf\x11\xe0")  # FFmpeg would pass the JPEGs in one off as all of it.
 _LOSSY = ("JPEG", "MPO", "HEIF", "AVIF")
 _ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")
 _NEXT_PICTURE = re.compile(rb"\xff\xd9\0*(?=\xff\xd8\xff)|IEND\xaeB`\x82(?=\x89PNG)")
@@ -61,6 +62,8 @@ def open_still(original: Original) -> "Still | None":
         with _quietly(original), suppress(*_BROKEN):
             image, head = _open(original, name), original.bytes_at(0, HEAD_BYTES)
             return None if _suits_ffmpeg(image, head) else Still(original, image, head)
+    if start.startswith(_DOCUMENTS):
+        raise refusal(original.path, "is a document or an archive. Give its pages or pictures as PNG or JPEG")
     if name in ("HEIF", "WEBP"):
         raise refusal(original.path, "is a picture that is damaged or cut off. Give a complete copy")
     return None

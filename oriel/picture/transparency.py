@@ -9,7 +9,7 @@ from oriel.picture.planes import Pixels
 
 MID_GREY = 128
 BACKDROPS = (255, 0, MID_GREY, 192, 64)
-LEAST_CONTRAST = 60
+LEAST_CONTRAST, NOISE = 60, 12
 SHARP = 24  # A smaller step in opacity is a shadow or a fade, which has no outline to lose.
 
 
@@ -45,11 +45,14 @@ def _best_backdrop(luma: Pixels, rims: Pixels) -> int:
 def _ground(luma: Pixels, rims: Pixels, backdrop: int) -> Pixels:
     ground, plate = np.full_like(luma, backdrop), 255 if backdrop <= MID_GREY else 0
 
-    def like(grey: int) -> Pixels:
-        return rims & _within(luma, grey - LEAST_CONTRAST + 1, grey + LEAST_CONTRAST - 1)
+    def like(grey: int, contrast: int = LEAST_CONTRAST) -> Pixels:
+        return rims & _within(luma, grey - contrast + 1, grey + contrast - 1)
 
     if (faint := like(backdrop)).any():
         reach = min(16, max(5, min(luma.shape) // 100))
+        # Compression makes specks of a legible line a little faint, and a plate for each would break the line up.
+        specks = cv2.blur(faint, (6 * reach + 1,) * 2) < cv2.blur(rims, (6 * reach + 1,) * 2) // 2
+        faint[specks & (like(backdrop, LEAST_CONTRAST - NOISE) == 0)] = 0
         covered = cv2.erode(cv2.dilate(faint, _square(3 * reach)), _square(2 * reach))  # With no holes between letters.
         ground[(covered > 0) & (cv2.dilate(like(plate), _square(2)) == 0)] = plate
     return ground

@@ -199,3 +199,13 @@ def test_a_still_that_is_cut_short_is_shown_as_far_as_it_goes(tmp_path, eyes, na
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     assert_colour(answer := shown(eyes, path), (200,) * 3, 25)
     assert "left out: the damaged or missing end" in answer.text
+
+
+def test_a_document_is_not_passed_off_as_the_picture_in_it(tmp_path, home):
+    with pytest.raises(OrielError, match="is a document"):
+        import_video(saved(tmp_path / "a.pdf", Image.fromarray(quarters())))
+
+
+def test_compression_noise_does_not_break_lettering_up_with_plates(tmp_path, eyes):
+    answer = shown(eyes, saved(tmp_path / "a.heic", lettering([255, 0, 128, 192]), quality=50))
+    assert pixels(answer)[96:144].max() < 200
