@@ -12,10 +12,13 @@ from oriel.base.clock import to_us, whole_ms
 from oriel.store.events import Event
 
 JOINED_US = 100_000  # A cue that follows another this closely may repeat part of it.
+FEW_ACCENTS, WESTERN_ODDS = 10, 3  # So few say little of an encoding, and most such files are Western.
 _DRAWING = re.compile(r"\{[^}]*\\p[1-9][^}]*\}[^{]*")
 _STYLE = re.compile(r"\{\\[^}]*\}")
 _ESCAPE = re.compile(r"\\(\{)\{\}|(\\)\u2060")  # How FFmpeg spells a plain brace and a plain backslash.
 _ENTITY = re.compile(r"&#?\w+;")
+_VOICE = re.compile(r"<v(?:\.\S+)? ([^<>]+)>")
+_TAG = re.compile(r"</?(?:[biuscv]|font|span|em|strong|lang|ruby|rt)(?:[. ][^<>]*)?>|<[\d:]+\.\d+>", re.IGNORECASE)
 
 
 class SubtitleTrack:
@@ -25,6 +28,8 @@ class SubtitleTrack:
         # FFmpeg would drop each cue that is not UTF-8.
         stream.codec_context.options = {"sub_charenc_mode": "ignore"}
         self._zero_us = zero_us
+        # Its decoders of these drop who speaks, and whatever is in angle brackets.
+        self._has_tags = stream.codec_context.name in ("srt", "subrip", "webvtt")
         self._cues: list[tuple[int, int, bytes]] = []
 
     def take(self, packet: "av.Packet[Any]") -> None:
@@ -33,14 +38,15 @@ class SubtitleTrack:
         tick = float(packet.time_base or 0)
         start_us = whole_ms(to_us(packet.pts * tick) - self._zero_us)
         end_us = start_us + max(0, to_us((packet.duration or 0) * tick))
-        subtitles: list[Any] = packet.decode()
+        subtitles: list[Any] = [] if self._has_tags else packet.decode()
         # FFmpeg gives every text format as an ASS event, whose ninth field is the text.
-        texts = [one.ass.split(b",", 8)[-1] for one in subtitles if one.type == b"ass"]
+        events = [one.ass.split(b",", 8)[-1] for one in subtitles if one.type == b"ass"]
+        texts = [bytes(packet).rstrip(b"\0")] if self._has_tags else events
         self._cues += [(max(0, start_us), end_us, text) for text in texts if end_us >= 0]
 
     def lines(self) -> list[Event]:
         cues = sorted(self._cues, key=lambda cue: cue[0])
-        texts = map(_plain, decoded([text for *_, text in cues]))
+        texts = [_plain(_untagged(text) if self._has_tags else text) for text in decoded([text for *_, text in cues])]
         return [*_unrolled(Event(0, "subtitle", *cue[:2], text) for cue, text in zip(cues, texts, strict=True) if text)]
 
 
@@ -48,9 +54,7 @@ def decoded(parts: Sequence[bytes]) -> list[str]:
     """A text that has been edited may be UTF-8 with some parts in another encoding."""
     if not (foreign := [part for part in parts if not _is_utf8(part)]):
         return [part.decode() for part in parts]
-    import chardet
-
-    encoding = chardet.detect(b"\n".join(foreign))["encoding"] or "utf-8"
+    encoding = _encoding_of(b"\n".join(foreign))
     # Otherwise a part is valid UTF-8 only by chance.
     mixed = sum(not part.isascii() for part in parts) >= 1.1 * len(foreign)
     return [part.decode("utf-8" if mixed and _is_utf8(part) else encoding, "replace") for part in parts]
@@ -67,8 +71,22 @@ def without_repeats(lines: Iterable[Event]) -> list[Event]:
     return kept
 
 
+def _encoding_of(text: bytes) -> str:
+    import chardet
+
+    odds = {"Windows-1252": WESTERN_ODDS} if sum(byte > 127 for byte in text) <= FEW_ACCENTS else {}
+    guesses = chardet.detect_all(text, ignore_threshold=True, prefer_superset=True)
+    return max(guesses, key=lambda one: one["confidence"] * odds.get(one["encoding"] or "", 1))["encoding"] or "utf-8"
+
+
 def _is_utf8(text: bytes) -> bool:
     return b"\0" not in text and text.decode(errors="ignore").encode() == text
+
+
+def _untagged(text: str) -> str:
+    """SubRip or WebVTT, as ASS would have it."""
+    text = _TAG.sub("", _VOICE.sub(r"\1: ", re.sub(r"(?i)<br ?/?>", "\n", text)))
+    return re.sub(r"\\(?=n|h[a-z])", "\\\\\u2060", text)
 
 
 def _plain(text: str) -> str:

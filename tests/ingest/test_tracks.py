@@ -132,3 +132,30 @@ def test_a_path_opens_no_subtitles_that_are_not_allowed(home, eyes, video, tmp_p
 def test_captions_that_roll_or_grow_are_told_once(eyes, video, cues, gap, told):
     video.with_suffix(".srt").write_text(srt(*cues, gap=gap))
     assert [text for _, text in subtitles(eyes.watch(session=import_video(video)))] == told
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "told"),
+    [
+        ("talk.srt", b"00:00:01 --> 00:00:02\nNo number\n", "No number"),
+        ("talk.srt", srt("", "Déjà vu").encode("cp1252"), "Déjà vu"),
+        ("talk.srt", srt("", r"{\an8}<i>A</i> List<String> in C:\new").encode(), r"A List<String> in C:\\new"),
+        ("talk.vtt", b"WEBVTT\n\n00:01.000 --> 00:02.000\n<v Ann Lee>a &lt; b</v>\n", "Ann Lee: a < b"),
+        ("talk.sub", b"{1}{2}By frame\n{2}{2}\n{2}{2}\n", "By frame"),
+    ],
+)
+def test_subtitle_files_are_read_as_people_have_them(eyes, video, name, content, told):
+    video.with_name(name).write_bytes(content)
+    assert subtitles(eyes.watch(session=import_video(video))) == [(1, told)]
+
+
+def test_subtitles_are_found_where_zoom_a_mac_and_a_download_put_them(eyes, video):
+    video = video.rename(video.with_name("cafe\u0301_640x360.mp4"))
+    names = ["café.transcript.vtt", "Subs/English.srt", f"Subs/{video.stem}/2.srt", "Subs/other/2.srt", "café.json3"]
+    for number, name in enumerate(names):
+        (video.parent / name).parent.mkdir(exist_ok=True)
+        (video.parent / name).write_text("{}" if name.endswith("json3") else srt(f"File {number}"))
+    answer = eyes.watch(session=str(video))
+    assert sorted(subtitles(answer)) == [(0, "File 0"), (0, "File 1"), (0, "File 2")]
+    assert "left out: a subtitle file beside it" in answer.text
+    assert subtitles(eyes.watch(session=str(counting(video.with_name("another.mp4"), 2)))) == []
