@@ -143,6 +143,9 @@ def _with_beginnings(
     np.maximum.at(letters, subject, own)
     parents = np.minimum(np.searchsorted(keys, lines["extends"]), len(keys) - 1)
     grown = np.flatnonzero((keys[parents] == lines["extends"]) & (parents != subject))
+    # Typing makes a line longer. One that has words and grows much taller has met something else, as in a fade.
+    heights, was = lines["box"][:, 3] - lines["box"][:, 1], np.unique(subject, return_index=True)[1][parents[grown]]
+    grown = grown[(heights[grown] < p.GROWN_TALLER * heights[was]) | (whole[was] < p.SENTENCE / 2)]
     for row in grown[~at_start[parents[grown]]].tolist():
         child, parent = subject[row], parents[row]
         letters[child] = min(whole[row], max(letters[child], own[row] + letters[parent]))
@@ -167,7 +170,7 @@ def _crowd(distinct: Distinct, mass: Floats, count: int) -> tuple[Floats, Floats
     lines, _, came_us, stay_us, _ = distinct
     first_us = came_us[np.isfinite(came_us)].min(initial=2**62)
     times = np.maximum(-9, (came_us - first_us) / p.CROWD_US).astype(np.float32)
-    stays = np.minimum(stay_us / p.LONG_STAY_US, 1).astype(np.float32)
+    stays = (np.minimum(stay_us / p.LONG_STAY_US, 1) / p.STAY_APART).astype(np.float32)
     events = np.where(
         np.isfinite(stay_us) & np.isfinite(came_us), times + 7 * np.minimum(stay_us, 1e9) / p.CROWD_US, np.nan
     )
