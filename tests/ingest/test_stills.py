@@ -207,5 +207,6 @@ def test_a_document_is_not_passed_off_as_the_picture_in_it(tmp_path, home):
 
 
 def test_compression_noise_does_not_break_lettering_up_with_plates(tmp_path, eyes):
-    answer = shown(eyes, saved(tmp_path / "a.heic", lettering([255, 0, 128, 192]), quality=50))
-    assert pixels(answer)[96:144].max() < 200
+    rgba = np.array(lettering([255, 0, 128, 192]))
+    rgba[96:144, 60:66, :3] = 120  # Just too like the backdrop of 64.
+    assert pixels(shown(eyes, saved(tmp_path / "a.png", Image.fromarray(rgba))))[96:144].max() < 200
