@@ -16,8 +16,10 @@ from oriel.picture.planes import Picture, Pixels, scale_plane
 FAINT_EDGE, EDGE = 18, 24  # Levels, for a border and for a letter.
 RINGING = 0.3  # Of the strongest edge nearby. Codecs leave fainter ones around it.
 TALLEST = 60  # Of a line. A longer edge is a border.
-LOWEST = 5
+LOWEST, SMALL_PRINT = 5, 16
 WORD_GAP = 1.3  # In line heights. A wider gap parts two lines.
+UNDERSCORES = 2.4  # The same. A run of them has an edge only at its end.
+LONGEST_RULE = 5
 TALL_LETTERS, TALL_STROKE, TWO_LINES = 2.1, 1.5, 1.7  # Times the height of the letters beside them, at most.
 MARK = 0.5  # Of a line's height. What is lower is punctuation.
 _Word = tuple[int, int, int, int]
@@ -42,7 +44,7 @@ def find_lines(grey: Pixels, gap: float = WORD_GAP) -> list[Box]:
     rows = _Rows(borders, usual, gap)
     for word in sorted(word for x, y, width, height in blots for word in _words(edges, x, y, width, height, usual)):
         rows.add(*word)
-    boxes = (Box(line.x0, line.y0, line.x1, max(line.y1, line.bottom)) for line in rows.lines)
+    boxes = (line.box for line in rows.lines)
     return _outermost([box for box in boxes if min(box.size) >= LOWEST and 3 * box.size.width >= box.size.height])
 
 
@@ -79,6 +81,14 @@ class _Line:
     y1: int
     bottom: int = 0
     """Of its underscores, which lie below the letters."""
+    letters: tuple[int, int] | None = None
+    """From the first to the last, apart from punctuation."""
+
+    @property
+    def box(self) -> Box:
+        """A rule of dashes is dear to read, so only its end is taken."""
+        (left, right), reach = self.letters or (self.x0, self.x0), LONGEST_RULE * (self.y1 - self.y0)
+        return Box(max(self.x0, left - reach), self.y0, min(self.x1, right + reach), max(self.y1, self.bottom))
 
 
 class _Rows:
@@ -104,6 +114,8 @@ class _Rows:
         elif y1 - y0 < LOWEST:
             line.bottom = max(line.bottom, y1 - 1)
         line.x1 = max(line.x1, x1)
+        if 2 * (y1 - y0) > line.y1 - line.y0 >= LOWEST:
+            line.letters = line.letters[0] if line.letters else x0, line.x1
         for y in range(line.y0, line.y1):
             if (self._last[y] or line).x1 <= line.x1:
                 self._last[y] = line
@@ -112,19 +124,21 @@ class _Rows:
         """From 1 if they stand side by side as letters do; less if one is the other's punctuation; or 0."""
         (low, low_width), (high, high_width) = sorted([(y1 - y0, x1 - x0), (line.y1 - line.y0, line.x1 - line.x0)])
         shared = min(y1, line.y1) - max(y0, line.y0)
-        if (
-            x0 - line.x1 > self._gap * max(high, MARK * self._usual)
-            or self._borders[(y0 + y1) // 2, line.x1 : x0].any()
-        ):
+        is_flat = 4 * low <= max(high, self._usual)
+        reach = max(self._gap, UNDERSCORES) * max(high, self._usual) if is_flat else self._gap * high
+        if x0 - line.x1 > reach or self._borders[(y0 + y1) // 2, line.x1 : x0].any():
             return 0
+        if high < LOWEST:  # Two marks, such as dashes. Either would rather go with letters.
+            return 0.1 if shared > 0 else 0
         is_stroke = 3 * high_width < high  # A letter l, or else a caret or the side of a field.
         if high <= (TALL_STROKE if is_stroke else TALL_LETTERS) * low:
             return 1 + shared / high if shared >= max(0.55 * low, low - 0.4 * high) else 0
-        if high <= TWO_LINES * self._usual:
+        if high <= max(SMALL_PRINT, TWO_LINES * self._usual):
             is_mark = low < MARK * high
         else:
-            is_mark = 2 * low_width < high <= TALLEST and high_width > 2 * high
-        return max(0, 0.35 + shared / high) if is_mark else 0
+            is_mark = low_width < high <= TALLEST and high_width > high and 3 * low <= high
+        is_above = (y0 < line.y0) == (low == y1 - y0)  # A quote is closer to its letters than an underscore is.
+        return max(0, (0.2 if is_above else 0.45) + shared / high) if is_mark else 0
 
 
 def _outermost(boxes: list[Box]) -> list[Box]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from oriel.base.clock import SECOND_US
+from oriel.base.memory import release_freed_memory
 from oriel.ingest.indexer import detect_window
 from oriel.recognize import ocr
 from oriel.recognize.memory import ExactMemory, LossyMemory
@@ -70,6 +71,7 @@ def read_slot(reader: Reader, slot: Slot) -> None:
         detect_window(reader.store, slot.deck, slot.start_us, slot.end_us - 1)
     if ocr.is_installed() and not reader.expired():
         reader.log(*slot)
+    release_freed_memory()
 
 
 def read_slots(

@@ -27,6 +27,7 @@ from oriel.store.redaction import depends_on_neighbours, neighbourhood
 PAPER_LEVELS, PAPER_SHARE = 12, 0.4  # So much of a plain line's box is this close to one shade.
 WORD = 2  # In line heights. What is narrower may be an icon.
 FEWEST_LETTERS = 0.8  # For each line height of length. Ideographs come to 1.3, and prose to 2.5.
+TWO_DIGITS = 1.4
 CELL, REACH = 8, 16  # Murky lines this close are one patch.
 BESIDE, ABOVE = 12, 2  # In heights of a wanted box, how far around it a murky patch is read.
 CLOSELY, QUICKLY = Size(1920, 1080).area, Size(640, 360).area
@@ -64,14 +65,14 @@ class Page:
         return [Box(*edges) for edges in self._cores[wanted].tolist()]
 
     def words_in(self, box: Box, but: Sequence[Box] = ()) -> list[Box]:
-        """As `lines_in`, less what is too narrow for two letters, or narrow and taller than the text, as icons are."""
+        """As `lines_in`, less what is too narrow for two letters, or square and taller than the text, as icons are."""
         sizes = self._cores[:, 2:] - self._cores[:, :2]
         heights = sizes[sizes[:, 0] > 3 * WORD * sizes[:, 1], 1]
         tallest = np.percentile(heights, 75) if len(heights) else TALLEST
         return [
             line
             for line in self.lines_in(box, but)
-            if line.size.width > (1 if line.size.height <= tallest else WORD) * line.size.height
+            if line.size.width > (1 if line.size.height <= tallest else TWO_DIGITS) * line.size.height
         ]
 
     def murky_in(self, box: Box) -> list[Box]:

@@ -19,8 +19,9 @@ from oriel.picture.planes import Picture
 from oriel.recognize.page import Means, Page
 from oriel.recognize.stays import PAUSE_US, Stay, Stays, in_fewest_frames
 from oriel.store import timeline, unread
+from oriel.store.codec import WARM_AREA, Codec
 from oriel.store.events import log_lines
-from oriel.store.footage import FootageGone
+from oriel.store.footage import Footage, FootageGone
 from oriel.store.lines import Line, core
 from oriel.store.playback import pictures_of
 from oriel.store.sessions import Deck
@@ -98,20 +99,23 @@ class Reader:
             yield frame, due[frame], sorted(found, key=lambda one: rank[one.line])
 
     def pages(self, frames: Sequence[Frame]) -> Iterator[tuple[Frame, Page]]:
-        """Of frames in time order, less those that are lost. What lies before a keyframe on the way is not decoded."""
-        runs: list[list[Frame]] = []
-        for frame in frames:
-            if not runs or frame.segment != runs[-1][-1].segment or frame.keyframe > runs[-1][-1].number:
-                runs.append([])
-            runs[-1].append(frame)
-        for run in runs:
+        """Of frames in time order, less those that are lost."""
+        for _, run in groupby(frames, lambda frame: (frame.segment, frame.keyframe)):
             if self.expired():
                 return
             with suppress(FootageGone):
-                for frame, picture in pictures_of(self.store, run):
+                for frame, picture in self._pictures([*run]):
                     yield frame, Page(picture, self.means)
                     if self.expired():
                         return
+
+    def _pictures(self, run: Sequence[Frame]) -> Iterator[tuple[Frame, Picture]]:
+        """`Footage` skips the frames that none depends on, but keeps no decoder of a large file."""
+        settings = Codec.from_json(run[0].codec).settings
+        if settings.get("width", 0) * settings.get("height", 0) > WARM_AREA:
+            return pictures_of(self.store, run)
+        footage = Footage(self.store)
+        return ((frame, footage.picture(frame)) for frame in run)
 
     def log(self, deck: Deck, start_us: int, end_us: int) -> None:
         """Put the lines that came in a stretch among the events. Its moments must have been detected."""
@@ -162,7 +166,8 @@ class Reader:
 
     def _places(self, page: Page, frame: Frame, stays: Stays, want: Want) -> list[Box]:
         if isinstance(of := want.of, Stay):
-            return [want.box] if stays.timeline.lines["clarity"][of.row] >= CLEAR else page.words_in(want.box)
+            is_clear = stays.timeline.lines["clarity"][of.row] >= CLEAR
+            return [*page.words_in(want.box), *(page.murky_in(want.box) if is_clear else [])]
         # The states may overlook one digit of a long line, and a live deck's are a little behind.
         is_edit = of.box.size.height <= SPOT_HEIGHT or not of.number
         known = stays.boxes_at(want.first_us, of.began_us - SAME_EVENT_US if is_edit else 0)

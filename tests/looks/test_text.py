@@ -5,14 +5,13 @@ import socket
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 
 from oriel import Eyes, OrielError, Recorder
 from oriel.base.geometry import Box
-from oriel.recognize import ocr_schedule
 from oriel.recognize.layout import in_reading_order
-from oriel.recognize.memory import exact_memory
 from oriel.recognize.ocr import Ocr, load_ocr
 from oriel.recognize.page import without_icons
 from oriel.store.lines import Line
@@ -36,28 +35,24 @@ def eyes(home):
         yield opened
 
 
-@pytest.fixture
-def recognised(monkeypatch):
-    """Each line that goes through the network that reads."""
-    texts, read = [], Ocr.read_lines
-    exact_memory.cache_clear()
-    ocr_schedule._memory.cache_clear()
-
-    def spy(self, pictures):
-        readings = read(self, pictures)
-        texts.extend(reading.text for reading in readings)
-        return readings
-
-    monkeypatch.setattr(Ocr, "read_lines", spy)
-    return texts
-
-
 @pytest.mark.parametrize(("colours", "px"), [(LIGHT, 12), (DARK, 13), (LIGHT, 14)])
 def test_small_print_is_read_from_the_source_pixels(eyes, recorder, colours, px):
     recorder.push("screen", screen((3000, 40, PROSE), size=(3400, 128), colours=colours, px=px))
     answer = eyes.look()
     assert answer.jpeg is None
     assert edit_distance("\n".join(quotations(answer)), PROSE) <= len(PROSE) // 100
+
+
+def test_grids_code_titles_and_writing_on_a_photograph_are_all_read(eyes, recorder):
+    code = ["__name__", "value = self.__dict__", "--force now"]
+    frame = screen((30, 8, "\n".join(code)), (250, 8, "40\n7\n12.5"), size=(640, 320), face="DejaVuSansMono.ttf").copy()
+    frame[5:70:21, 243:300] = frame[5:69, 243:300:56] = 190
+    frame[80:200] = screen((10, 0, "Harbour"), size=(640, 120), px=96)
+    frame[200:] = cv2.resize(np.random.default_rng(1).integers(0, 140, (30, 160, 3), np.uint8), (640, 120))
+    frame[200:] |= screen((40, 40, "Next stop Bergen"), size=(640, 120), colours=("black", "white"), px=28)
+    recorder.push("screen", frame)
+    assert sorted(quotations(eyes.look())) == sorted([*code, "40", "7", "12.5", "Harbour", "Next stop Bergen"])
+    assert {"Harbour", "Next stop Bergen", "40"} <= {*quotations(eyes.watch())} & {*quotations(eyes.replay())}
 
 
 def test_columns_are_read_in_turn_and_a_line_s_ref_crops_that_line(eyes, recorder):
