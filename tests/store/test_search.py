@@ -9,6 +9,7 @@ import pytest
 from oriel import Eyes, Recorder
 from oriel.base.clock import to_us
 from oriel.base.geometry import Box
+from oriel.base.text import UNREAD_WRITING
 from oriel.cli import main
 from oriel.store import schema
 from oriel.store.database import Database
@@ -102,6 +103,15 @@ def test_forgetting_the_end_of_a_sentence_takes_the_search_that_quoted_it(home, 
         main(["audit", "1", "--home", str(home)])
         assert "lighthouse" not in "".join(capsys.readouterr())
         assert "no line" in eyes.watch(query="old lighthouse").text
+
+
+def test_a_search_in_a_script_that_was_left_unread_says_what_to_set(home):
+    with Recorder(home=home) as recorder:
+        recorder.push("screen", np.zeros((32, 32), np.uint8), at=0)
+    with Store(home) as store, Eyes(home=home) as eyes:
+        assert "text_model" not in eyes.watch(query="파일").text
+        log_events(store, [shown(f"Error 7: {UNREAD_WRITING}", 0)])
+        assert ["text_model" in eyes.watch(query=query).text for query in ("파일", "file")] == [True, False]
 
 
 def test_text_of_format_1_is_indexed_anew(tmp_path):

@@ -7,7 +7,8 @@ from itertools import islice
 from oriel.base import clock
 from oriel.base.credentials import redacted
 from oriel.base.errors import OrielError
-from oriel.base.text import quoted
+from oriel.base.text import UNREAD_WRITING, quoted
+from oriel.base.words import folded
 from oriel.looks.context import Call, Deadline
 from oriel.looks.draft import Draft
 from oriel.looks.fit import most_that_fit
@@ -16,7 +17,15 @@ from oriel.looks.pending import CATCH_UP_SECONDS, index_pending, remedy, unread_
 from oriel.looks.quoting import format_events, quotes_of, unread_span, window_finder
 from oriel.looks.select import select_session
 from oriel.store.audit import FOREVER_US
-from oriel.store.events import RECALL_US, Event, Unread, find_events, is_in_sight, sessions_with_unread
+from oriel.store.events import (
+    RECALL_US,
+    Event,
+    Unread,
+    find_events,
+    has_unread_writing,
+    is_in_sight,
+    sessions_with_unread,
+)
 from oriel.store.sessions import Deck, Session, find_session
 
 MOST_MATCHES = 300
@@ -46,12 +55,16 @@ def search(call: Call, query: str, named: int | None) -> Draft:
     ]
     advice = "more match; add words" if only else "more match; add words or give session"
 
+    none = "no line has all these words"
+    if not (hits or folded(query).isascii()) and has_unread_writing(call.store, only.id if only else None):
+        none += f", but some have {UNREAD_WRITING}"
+
     def draft_of(count: int) -> Draft:
         more = [advice] if count < len(hits) or not complete else []
         return Draft(
             f"search for {quoted(query)}",
             f"{f'session {only.id}' if only else 'all sessions'}, newest first",
-            lines=lines[:count] if hits else ["no line has all these words"],
+            lines=lines[:count] if hits else [none],
             notes=[*more, *notes],
             guarded=bool(hits),
             session=only.id if only else None,

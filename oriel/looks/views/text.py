@@ -192,7 +192,7 @@ def _told(call: Call, draft: Draft, texts: list[_Text], count: int) -> Draft:
             lines.append(f"{call.look_id}r{number}{place} {text.quoted[index]}")
             above = box
         if left_out := len(text.due) - len(told):
-            notes.append(f"{left_out} older lines left out; {rest} gives them")
+            notes.append(f"{left_out} more lines left out; {rest} gives them")
         if text.unread:
             name = f"{shown_name(text.shown.deck)} " if len(texts) > 1 else ""
             notes.append(f"{name}native:{text.unread} is not all read yet, so unknown; asking again reads on")
