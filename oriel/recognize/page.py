@@ -28,6 +28,7 @@ PAPER_LEVELS, PAPER_SHARE = 12, 0.4  # So much of a plain line's box is this clo
 WORD = 2  # In line heights. What is narrower may be an icon.
 FEWEST_LETTERS = 0.8  # For each line height of length. Ideographs come to 1.3, and prose to 2.5.
 TWO_DIGITS = 1.4
+SCRAP = 4  # In a murky patch, a doubtful line of fewer letters is part of the picture.
 CELL, REACH = 8, 16  # Murky lines this close are one patch.
 BESIDE, ABOVE = 12, 2  # In heights of a wanted box, how far around it a murky patch is read.
 CLOSELY, QUICKLY = Size(1920, 1080).area, Size(640, 360).area
@@ -141,7 +142,10 @@ class Page:
         """What yields too few letters for its length may be a toolbar, a pattern or two lines."""
         for line in self._recognise(boxes):
             width, height = line.box.size
-            if _is_icon(line):
+            is_scrap = (
+                line.doubtful and _letters(line) < SCRAP and any(one.overlap(line.box).area for one in self._murky)
+            )
+            if is_scrap or _is_icon(line):
                 lines = []
             elif line.doubtful and _letters(line) < FEWEST_LETTERS * width / height:
                 lines = self._find_in(line.box, [])

@@ -44,7 +44,7 @@ def test_small_print_is_read_from_the_source_pixels(eyes, recorder, colours, px)
 
 
 def test_grids_code_titles_and_writing_on_a_photograph_are_all_read(eyes, recorder):
-    code = ["__name__", "value = self.__dict__", "--force now"]
+    code = ["__init__", "value = self.__dict__", "--force now"]
     frame = screen((30, 8, "\n".join(code)), (250, 8, "40\n7\n12.5"), size=(640, 320), face="DejaVuSansMono.ttf").copy()
     frame[5:70:21, 243:300] = frame[5:69, 243:300:56] = 190
     frame[80:200] = screen((10, 0, "Harbour"), size=(640, 120), px=96)
