@@ -1,7 +1,9 @@
 """What is the same on every desktop: which monitor or window a user means, and where windows have just been."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from oriel.base.clock import SECOND_US, steady_us
@@ -90,6 +92,16 @@ def _identity(window: Window) -> tuple[int, int, str]:
     return window.id, window.process, window.program
 
 
+@lru_cache(maxsize=1024)
+def executable_name(handle: int, process: int) -> str:
+    """That of a window's process. Remembered by the window too, since process ids are soon reused."""
+    import psutil
+
+    with suppress(psutil.Error, OSError):
+        return psutil.Process(process).name()
+    return ""
+
+
 def hidden_window(wanted: str) -> SourceUnavailable:
     return SourceUnavailable(f"The window {wanted!r} was closed or hidden. Open or restore it.")
 
@@ -107,6 +119,8 @@ class RecentWindows:
         self._area = area
         self._whole = (size or area.size).box
         self._present: list[Window] = []
+        self._drawn = self._present
+        """Those that were present when the picture was last redrawn."""
         self._expiry_us: dict[Window, int] = {}
         self._stale = False
         self.windows: list[Window] = []
@@ -118,12 +132,18 @@ class RecentWindows:
             self._present = present
             self._stale = True
 
-    def settle(self, grabbed_us: int) -> Box:
-        """Set `windows` for a grab that began at `grabbed_us`, and return the box in which the list has changed."""
+    def settle(self, grabbed_us: int, *, redrawn: bool = True) -> Box:
+        """Set `windows` for a grab that began at `grabbed_us`, and return the box in which the list has changed.
+
+        A grab that is not `redrawn` repeats an old frame, which still shows the windows that have gone since.
+        """
         before = self.windows
+        if redrawn and self._drawn is not self._present:
+            self._drawn, self._stale = self._present, True
         if self._stale or self._expiry_us:
             self._expiry_us = {window: end_us for window, end_us in self._expiry_us.items() if end_us > grabbed_us}
-            lingering = [window for window in self._expiry_us if window not in self._present]
+            present = set(self._present)
+            lingering = [window for window in dict.fromkeys([*self._expiry_us, *self._drawn]) if window not in present]
             placed = (replace(window, box=self._placed(window.box)) for window in lingering + self._present)
             self.windows = [window for window in placed if window.box.area]
             self._stale = False

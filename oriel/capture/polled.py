@@ -1,8 +1,8 @@
 """Screens and windows on macOS and Windows: take the newest frame on every tick, and list the windows around that."""
 
 import logging
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import dropwhile
 from pathlib import Path
@@ -15,7 +15,7 @@ from oriel.capture.browsers import is_browser, is_chromium, shows_private_start_
 from oriel.capture.desktop import Monitor, RecentWindows, WindowChoice, choose_monitor, hidden_window, outside
 from oriel.capture.incognito import Toolbars
 from oriel.capture.source import DesktopReading, Exclusion, Grab, Listed, Pacer, SourceUnavailable, Window, joined
-from oriel.capture.streamed import Stream, StreamCopy, StreamRefused
+from oriel.capture.streamed import Stream, StreamCopy, reason_of
 from oriel.change.damage import Damage, gathered
 from oriel.picture.planes import Pixels
 
@@ -61,23 +61,47 @@ class _Frames:
 
     def __init__(self, open_stream: Callable[[], Stream | None], grab: Callable[[], Pixels]) -> None:
         self._grab = grab
-        try:
-            self.stream = open_stream()
-        except StreamRefused as refusal:
-            log.warning("%s, so the older and costlier way of grabbing is used.", refusal)
-            self.stream = None
-        if self.stream:
-            log.info("The system streams it, with dirty rectangles.")
-        self._copy = StreamCopy(self.stream) if self.stream else None
+        self.stream: Stream | None = None
+        self._copy: StreamCopy | None = None
+        self._has_streamed = False
+        with self._falling_back():
+            if stream := open_stream():
+                self.stream, self._copy = stream, StreamCopy(stream)
         self.size = self.stream.size if self.stream else _size_of(grab())
 
     def take(self) -> tuple[Pixels, Damage | None]:
         """With their damage, if that is known."""
-        return (self._copy and self._copy.refresh()) or (self._grab(), None)
+        with self._falling_back():
+            if self._copy and (frame := self._copy.refresh()):
+                if not self._has_streamed:
+                    log.info("The system streams it, with dirty rectangles.")
+                self._has_streamed = True
+                return frame
+        return self._grab(), None
+
+    def retake(self, box: Box) -> None:
+        """Where a window has gone, a missed rectangle would leave its pixels with nothing to black them out."""
+        with self._falling_back():
+            if self._copy:
+                self._copy.retake(box)
 
     def close(self) -> None:
-        if self.stream:
-            self.stream.close()
+        stream, self.stream, self._copy = self.stream, None, None
+        if stream:
+            stream.close()
+
+    @contextmanager
+    def _falling_back(self) -> Iterator[None]:
+        """A stream that has worked is worth opening again. One that never has would fail each time."""
+        try:
+            yield
+        except SourceUnavailable:
+            raise
+        except Exception as error:  # noqa: BLE001  The system's bindings raise many kinds.
+            if self._has_streamed:
+                raise SourceUnavailable(f"{reason_of(error)}.") from None
+            log.warning("%s, so the older and costlier way of grabbing is used.", reason_of(error))
+            self.close()
 
 
 class PolledScreen:
@@ -125,7 +149,8 @@ class PolledScreen:
         for listing in (self._last, before, after) if stream else (before, after):
             self._recent.see([window for handle in listing for window in _entries(listing, handle, after)])
         self._last = after
-        relisted = self._recent.settle(began_us)
+        relisted = self._recent.settle(began_us, redrawn=damage != ())
+        self._frames.retake(relisted)
         windows = [each for each in after.values() if each.ordinary]  # Some of the rest are clear, and cover all.
         desktop = DesktopReading(self._area, windows, active, self._private.unexamined(), pointer, clicks, self._covers)
         return _grab(pixels, damage, relisted, desktop)
@@ -186,7 +211,8 @@ class PolledWindow:
         size, was = (own.window.box.size, self._outline) if self._frames.stream else (_size_of(pixels), self._size)
         if size != was:
             raise SourceUnavailable(f"The window {self._title!r} has changed size, and is now {size}.")
-        relisted = self._recent.settle(began_us)
+        relisted = self._recent.settle(began_us, redrawn=damage != ())
+        self._frames.retake(relisted)
         self._covers = [each.window.box for each in higher if each.ordinary]
         area, active = self._desktop.place_of(own.window), self._desktop.active(after)
         if not area.area:

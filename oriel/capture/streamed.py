@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from oriel.base.clock import SECOND_US, steady_us
-from oriel.base.geometry import Size
+from oriel.base.geometry import Box, Size
 from oriel.change.damage import Damage
 from oriel.picture.planes import Pixels
 
@@ -16,7 +16,12 @@ log = logging.getLogger(__name__)
 
 
 class StreamRefused(Exception):
-    """The system will not stream this, so its older way of grabbing is used."""
+    """The system cannot stream this. Unless the stream has worked before, the older way of grabbing is used."""
+
+
+def reason_of(error: Exception) -> str:
+    """An unforeseen error's own words may hold a window's title."""
+    return str(error) if isinstance(error, StreamRefused) else f"The system's stream failed ({type(error).__name__})"
 
 
 class Stream(Protocol):
@@ -69,6 +74,11 @@ class StreamCopy:
                 log.info("Its dirty rectangles missed a change, so whole frames are compared.")
                 self._trusted, dirty = False, whole
         return self._pixels, dirty
+
+    def retake(self, box: Box) -> None:
+        """Copy this box of the same frame, whatever the rectangles said."""
+        if box.area and self._pixels is not None:
+            self._stream.copy((box,), self._pixels)
 
     def _empty(self) -> Pixels:
         return np.empty((self._whole.y1, self._whole.x1, 4), np.uint8)

@@ -1,5 +1,6 @@
 """The macOS back end, over a stand-in for PyObjC."""
 
+import math
 import os
 import sys
 from types import SimpleNamespace
@@ -12,6 +13,8 @@ from oriel.capture.backends import survey_desktop
 from oriel.capture.lock import MacSession
 from oriel.capture.macos import permission
 from oriel.capture.source import NO_DAMAGE, SourceDeclined, SourceUnavailable
+from oriel.record.privacy import Privacy
+from oriel.settings import Exclusions
 from tests.support import rigs
 from tests.support.capture import BLUE, GREEN, RED, opened, where
 from tests.support.helpers import pixels
@@ -109,6 +112,51 @@ def test_a_frame_that_is_older_than_the_listing_is_covered_along_a_windows_way(m
         assert grab.damage == Box(20, 20, 300, 180)
 
 
+def test_a_closed_window_is_listed_for_as_long_as_a_stalled_stream_shows_it(mac):
+    vault = mac.show("Vault", "1Password", VAULT, RED)
+    with opened("screen", fps=1000) as screen:
+        screen.read()
+        vault.shown = False
+        for mac.notes.title in "abcde":  # What was never drawn does not pile up.
+            assert where(settled(screen), RED).any()
+        assert {window.title for window in screen.windows()} == {"Vault", "Shopping", "e"}
+        mac.streams[0].send(Box(0, 0, 2, 2))  # And its rectangle misses the window.
+        assert not where(settled(screen), RED).any()
+        assert "Vault" not in {window.title for window in screen.windows()}
+
+
+def test_apples_password_programs_are_excluded_in_any_language(mac, monkeypatch):
+    names = {201: "Passwords", 202: "Keychain Access", 203: "Passwords"}
+    monkeypatch.setattr("oriel.capture.macos.desktop.executable_name", lambda _, process: names.get(process, "Notes"))
+    for process, program in zip(names, ("Passwörter", "Trousseaux d'accès", "Passwords"), strict=True):
+        mac.show("All", program, VAULT, RED, process=process)
+    excluded = [window.program for window in survey_desktop()[1] if Privacy([], Exclusions()).excludes(window)]
+    assert excluded == ["Passwörter (Passwords)", "Trousseaux d'accès (Keychain Access)", "Passwords"]
+
+
+@pytest.mark.parametrize("rectangle", [object(), {"X": math.inf, "Y": math.inf, "Width": 0, "Height": 0}])
+def test_rectangles_that_cannot_be_read_make_the_whole_frame_dirty(mac, monkeypatch, rectangle):
+    monkeypatch.setattr("tests.support.macos._rectangle", lambda box: rectangle)
+    mac.windows.clear()
+    with opened("screen", fps=1000) as screen:
+        screen.read()
+        mac.streams[0].send(VAULT)
+        assert screen.read().damage == Box(0, 0, 320, 200)
+
+
+@pytest.mark.parametrize("source", ["screen", "window:shop"])
+@pytest.mark.parametrize(
+    "missing", [("ScreenCaptureKit", "SCContentFilter"), ("Quartz", "CVPixelBufferGetBaseAddress")]
+)
+def test_the_old_call_stands_in_for_any_fault_in_the_bindings(mac, monkeypatch, caplog, source, missing):
+    monkeypatch.delattr(sys.modules[missing[0]], missing[1])
+    mac.show("News", "Google Chrome", Box(120, 0, 160, 50), BLUE)
+    with opened(source, fps=1000) as opened_source:
+        assert where(settled(opened_source), GREEN).sum() == 4 * NOTES.area
+        assert not mac.streams
+    assert "(AttributeError), so the older" in caplog.text
+
+
 def test_a_window_has_a_stream_of_its_own_until_it_changes_size(mac):
     mac.show("Over it", "Mail", VAULT, RED)
     with opened("window:shop", fps=1000) as window:
@@ -153,7 +201,8 @@ def test_before_macos_14_the_kit_is_not_loaded(monkeypatch):
     ],
 )
 def test_the_end_of_a_stream_is_named_and_only_the_users_is_final(mac, ending, kind, words):
-    with opened("screen") as screen:
+    with opened("screen", fps=1000) as screen:
+        screen.read()
         ending(mac.streams[0])
         with pytest.raises(SourceUnavailable, match=words) as raised:
             screen.read()
@@ -163,8 +212,9 @@ def test_the_end_of_a_stream_is_named_and_only_the_users_is_final(mac, ending, k
 def test_a_missing_permission_is_named_unless_titles_prove_that_it_is_there(mac):
     mac.allowed, mac.notes.title = False, ""
     mac.show("Menubar", "Window Server", VAULT, RED, layer=24)
-    with pytest.raises(SourceUnavailable, match=r"Allow python.*Privacy & Security > Screen Recording"):
-        opened("screen")
+    for _ in range(2):
+        with pytest.raises(SourceUnavailable, match=r"Allow python.*Privacy & Security > Screen Recording"):
+            opened("screen")
     assert mac.requests == 1
     mac.notes.title = "Shopping"
     assert [window.title for window in survey_desktop()[1]] == ["Shopping"]

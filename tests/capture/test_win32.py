@@ -79,8 +79,8 @@ def test_an_hdr_desktop_gives_ordinary_windows_their_exact_colours_at_any_bright
     light = np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
     dxgi = Dxgi(PLACE, np.ones(GDI.shape, np.float16))
     with screen_of(dxgi) as screen:
-        for dxgi.white in (1000, 3000, 6000):
-            dxgi.texture[..., 2::-1] = light * dxgi.white / 1000
+        for dxgi.white, white in ((1000, 1), (3000, 3), (6000, 6), (0, 6)):  # At last, Windows does not say.
+            dxgi.texture[..., 2::-1] = light * white
             dxgi.texture[0, 0, :3] = (12.5, -0.2, np.nan)
             dxgi.present(Box(0, 0, 1, 1))
             shown = screen.read().pixels
@@ -98,6 +98,24 @@ def test_gdi_stands_in_only_where_no_duplication_is_to_be_had(refused, falls_bac
     dxgi.present()
     with screen_of(dxgi) as screen:
         assert (screen.read().pixels is GDI) == ("0x887A0004" in caplog.text) == falls_back
+
+
+@pytest.mark.parametrize("call", ["AcquireNextFrame", "CreateTexture2D", "GetFrameDirtyRects", "Map"])
+def test_a_duplication_that_never_gives_a_picture_yields_to_gdi(call):
+    dxgi = Dxgi(PLACE, noise(0))
+    with screen_of(dxgi) as screen:
+        dxgi.refusals = {call: UNSUPPORTED}
+        dxgi.present(Box(0, 0, 1, 1))
+        assert screen.read().pixels is screen.read().pixels is GDI
+        assert dxgi.references == 0
+
+
+def test_a_duplication_that_fails_after_it_has_worked_is_opened_again():
+    dxgi = Dxgi(PLACE, noise(0))
+    with pytest.raises(SourceUnavailable, match="Map failed"), screen_of(dxgi) as screen:
+        for dxgi.refusals in ({}, {"Map": UNSUPPORTED}):
+            dxgi.present()
+            screen.read()
 
 
 def test_a_lock_or_a_new_mode_is_a_gap_and_no_reason_to_fall_back():
@@ -148,18 +166,22 @@ def test_only_mouse_buttons_are_asked_about_and_a_window_is_placed_by_its_inside
     assert (desktop.pointer(), desktop.place_of(Window("", "", PLACE))) == ((-5, 7), Box(-1900, 131, -1300, 531))
 
 
-def test_a_store_app_goes_by_its_own_name_and_a_window_ends_where_it_is_seen_to(monkeypatch):
+@pytest.mark.parametrize("guarded", [None, 3])
+def test_a_store_app_goes_by_its_own_name_and_a_window_ends_where_it_is_seen_to(monkeypatch, guarded):
     def attribute(handle, which, answer, size):
         if which == 9:
             filling(right=1920, bottom=1040)(answer)
 
     programs = {1: "ApplicationFrameHost", 2: "ApplicationFrameHost", 3: "Enpass"}
+    monkeypatch.setattr(
+        "oriel.capture.desktop.executable_name", lambda handle, process: {guarded: "Enpass.exe"}[process]
+    )
     desktop = desktop_with(
         monkeypatch,
         EnumChildWindows=lambda parent, each, _: [each(handle, 0) for handle in (3, 2)],
         EnumWindows=lambda each, _: each(1, 0),
         GetWindowThreadProcessId=lambda handle, answer: filling(value=handle)(answer),
-        OpenProcess=lambda rights, inherit, process: process,
+        OpenProcess=lambda rights, inherit, process: None if process == guarded else process,
         QueryFullProcessImageNameW=lambda process, _, path, size: setattr(
             path, "value", f"C:\\{programs[process]}.exe"
         ),

@@ -4,7 +4,7 @@ import math
 import os
 import platform
 import threading
-from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,10 @@ from objc import autorelease_pool
 
 from oriel.base.desktop import Button
 from oriel.base.geometry import Box, Point
-from oriel.capture.desktop import Monitor
+from oriel.capture.desktop import Monitor, executable_name
 from oriel.capture.macos.permission import screen_refusal
 from oriel.capture.source import Listed, SourceUnavailable, Window
-from oriel.capture.streamed import Stream, StreamRefused
+from oriel.capture.streamed import Stream
 from oriel.picture.planes import Pixels
 
 _DARWIN_OF_MACOS_14 = 23
@@ -24,6 +24,8 @@ if _HAS_KIT := int(platform.release().partition(".")[0]) >= _DARWIN_OF_MACOS_14:
     from oriel.capture.macos import stream
 
 _MOST_MONITORS = 32
+# Quartz gives programs' names in the user's language, and these are excluded by their English ones.
+_TRANSLATED = ("Passwords", "Keychain Access")
 _one_grab = threading.Lock()  # Two of Quartz's grabs at once can block each other for 30 s.
 _PRESSES: dict[Button, int] = {
     "left": Quartz.kCGEventLeftMouseDown,
@@ -37,12 +39,10 @@ class MacDesktop:
 
     def __init__(self) -> None:
         if not _may_record():
-            Quartz.CGRequestScreenCaptureAccess()
-            if _HAS_KIT:
-                stream.ask_for_permission()
+            _ask_for_permission()
             raise SourceUnavailable(screen_refusal())
         self._counts = _press_counts()
-        self._screenshots = _HAS_KIT
+        self._screenshots, self._streamed = _HAS_KIT, 0
 
     def monitors(self) -> list[Monitor]:
         return [Monitor(box, bool(Quartz.CGDisplayIsMain(display))) for box, display in _displays().items()]
@@ -75,21 +75,21 @@ class MacDesktop:
         return stream.KitStream(fps, display=_displays().get(box, -1)) if _HAS_KIT else None
 
     def stream_window(self, handle: int, fps: float) -> Stream | None:
-        try:
-            return stream.KitStream(fps, window=handle) if _HAS_KIT else None
-        except StreamRefused:
-            self._screenshots = False  # One for every frame stalls the whole desktop.
-            raise
+        self._streamed = handle
+        return stream.KitStream(fps, window=handle) if _HAS_KIT else None
 
     def grab_screen(self, box: Box) -> Pixels:
         place = Quartz.CGRectMake(box.x0, box.y0, *box.size)
         return _grab(place, Quartz.kCGWindowListOptionOnScreenOnly, Quartz.kCGNullWindowID, 0)
 
     def grab_window(self, handle: int) -> Pixels:
-        if self._screenshots:
-            with suppress(StreamRefused):
+        if self._screenshots and handle != self._streamed:  # One for every frame would stall the whole desktop.
+            try:
                 return stream.screenshot(handle)
-            self._screenshots = False
+            except SourceUnavailable:
+                raise
+            except Exception:  # noqa: BLE001  PyObjC raises many kinds, and the old call may yet work.
+                self._screenshots = False
         without_shadow = Quartz.kCGWindowImageBoundsIgnoreFraming
         return _grab(Quartz.CGRectNull, Quartz.kCGWindowListOptionIncludingWindow, handle, without_shadow)
 
@@ -107,6 +107,14 @@ def _press_counts() -> dict[Button, int]:
     """The system's own counters, which need no event tap and so no permission to watch input."""
     session = Quartz.kCGEventSourceStateCombinedSessionState
     return {button: Quartz.CGEventSourceCounterForEventType(session, kind) for button, kind in _PRESSES.items()}
+
+
+@cache
+def _ask_for_permission() -> None:
+    """Once, since a recorder tries again every few seconds, and each request may bring up a dialog."""
+    Quartz.CGRequestScreenCaptureAccess()
+    if _HAS_KIT:
+        stream.ask_for_permission()
 
 
 def _may_record() -> bool:
@@ -127,7 +135,10 @@ def _listed(info: Any) -> Listed:
     x, y, width, height = (info["kCGWindowBounds"][key] for key in ("X", "Y", "Width", "Height"))
     title, program = (str(info.get(key) or "") for key in ("kCGWindowName", "kCGWindowOwnerName"))
     box = Box.covering(x, y, x + width, y + height)
-    window = Window(title, program, box, int(info["kCGWindowNumber"]), int(info["kCGWindowOwnerPID"]))
+    handle, process = int(info["kCGWindowNumber"]), int(info["kCGWindowOwnerPID"])
+    if (own := executable_name(handle, process)).startswith(_TRANSLATED) and not program.startswith(_TRANSLATED):
+        program = f"{program} ({own})"
+    window = Window(title, program, box, handle, process)
     return Listed(window, info["kCGWindowLayer"] == 0 and info.get("kCGWindowAlpha") != 0)
 
 

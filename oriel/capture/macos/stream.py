@@ -59,8 +59,6 @@ class KitStream:
 
     def advance(self) -> Damage | None:
         with self._lock:
-            if isinstance(self._ending, StreamRefused):  # Too late to fall back: the source is opened again.
-                raise SourceUnavailable(f"{self._ending}.")
             if self._ending:
                 raise self._ending
             if not self._newest:
@@ -71,16 +69,16 @@ class KitStream:
         return dirty
 
     def copy(self, boxes: Damage, into: Pixels) -> None:
-        with _mapped(self._buffer) as rows:
+        with objc.autorelease_pool(), _mapped(self._buffer) as rows:
             if rows.shape != into.shape:
-                raise SourceUnavailable("macOS has changed the size of its pictures.")
+                raise StreamRefused("ScreenCaptureKit's picture is not the size that was asked for")
             for box in boxes:
                 into[box.slices] = rows[box.slices]
 
     def leave_out(self, processes: frozenset[int]) -> None:
         """A frame counts as without them only if it arrives after the system has confirmed the filter."""
         self._filtered &= processes
-        with objc.autorelease_pool(), suppress(StreamRefused):
+        with objc.autorelease_pool(), suppress(Exception):  # Whatever fails, the black boxes stay.
             content, found = _display_filter(self._display_id, processes)
             _answer(partial(self._stream.updateContentFilter_completionHandler_, content))
             self._filtered = found
@@ -96,8 +94,7 @@ class KitStream:
         if status in (Kit.SCFrameStatusBlank, Kit.SCFrameStatusSuspended, Kit.SCFrameStatusStopped):
             self.end(SourceUnavailable("macOS has stopped showing the screen or window. Wake or restore it."))
         elif status != Kit.SCFrameStatusIdle and (buffer := CoreMedia.CMSampleBufferGetImageBuffer(sample)) is not None:
-            rectangles = info.get(Kit.SCStreamFrameInfoDirtyRects)
-            dirty = [*map(_box_of, rectangles)] if rectangles else [self.size.box]
+            dirty = _boxes_of(info.get(Kit.SCStreamFrameInfoDirtyRects)) or [self.size.box]
             with self._lock:
                 self._newest, self._dirty = (buffer, self._filtered), gathered([*self._dirty, *dirty])
             self._news.set()
@@ -116,7 +113,8 @@ class OrielStreamOutput(Kit.NSObject):  # type: ignore[misc]
     def stream_didOutputSampleBuffer_ofType_(self, stream: Any, sample: Any, kind: int) -> None:
         if owner := self.owner:
             try:
-                owner.take(sample)
+                with objc.autorelease_pool():  # Whatever waits in a pool holds one of the few surfaces.
+                    owner.take(sample)
             except Exception as error:  # noqa: BLE001  One that reached the system's thread would end the process.
                 owner.end(StreamRefused(f"A frame from ScreenCaptureKit could not be read ({type(error).__name__})"))
 
@@ -140,9 +138,12 @@ def ask_for_permission() -> None:
     Kit.SCShareableContent.getShareableContentWithCompletionHandler_(lambda content, error: None)
 
 
-def _box_of(rectangle: Any) -> Box:
-    x, y, width, height = (rectangle[key] for key in ("X", "Y", "Width", "Height"))
-    return Box.covering(x, y, x + width, y + height)
+def _boxes_of(rectangles: Any) -> list[Box]:
+    """Empty unless all are finite dictionaries. They are known to be, but the form is not promised."""
+    with suppress(TypeError, KeyError, ValueError, OverflowError):
+        places = ([each[key] for key in ("X", "Y", "Width", "Height")] for each in rectangles)
+        return [Box.covering(x, y, x + width, y + height) for x, y, width, height in places]
+    return []
 
 
 def _shareable() -> Any:
@@ -210,7 +211,7 @@ def _failure(error: Any) -> SourceUnavailable | StreamRefused:
 @contextmanager
 def _mapped(buffer: Any) -> Iterator[Pixels]:
     if buffer is None or Quartz.CVPixelBufferLockBaseAddress(buffer, Quartz.kCVPixelBufferLock_ReadOnly):
-        raise SourceUnavailable("macOS gave a picture that cannot be read.")
+        raise StreamRefused("ScreenCaptureKit's picture cannot be read")
     try:
         height, row_bytes = Quartz.CVPixelBufferGetHeight(buffer), Quartz.CVPixelBufferGetBytesPerRow(buffer)
         memory = Quartz.CVPixelBufferGetBaseAddress(buffer).as_buffer(height * row_bytes)

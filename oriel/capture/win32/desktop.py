@@ -15,7 +15,7 @@ import numpy as np
 
 from oriel.base.desktop import Button
 from oriel.base.geometry import Box, Point, Size
-from oriel.capture.desktop import Monitor
+from oriel.capture.desktop import Monitor, executable_name
 from oriel.capture.source import Listed, SourceUnavailable, Window
 from oriel.capture.streamed import Stream
 from oriel.capture.win32.duplication import NO_SCREEN, Duplication
@@ -227,7 +227,8 @@ def _program(handle: int, process_id: int) -> str:
     if process := _OpenProcess(_PROCESS_QUERY_LIMITED_INFORMATION, False, process_id):
         _QueryImageName(process, 0, path, byref(DWORD(_TEXT_LENGTH)))
         _CloseHandle(process)
-    return PureWindowsPath(path.value).stem
+    # Another user's program, or a password manager that guards itself, cannot be opened, and must still be excluded.
+    return PureWindowsPath(path.value or executable_name(handle, process_id)).stem
 
 
 def _box(measure: Any, handle: int) -> Box:

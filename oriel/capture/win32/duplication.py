@@ -39,19 +39,16 @@ class Duplication:
         self._staging: Com | None = None
         self._texture = com.D3D11_TEXTURE2D_DESC()
         self._white, self._wait_ms = _PLAIN_WHITE, _FIRST_FRAME_MS
-        try:
-            with ExitStack() as held:
-                adapter, output, self._monitor = _output_at(box, load("dxgi"), held)
-                self._device = held.enter_context(Com("ID3D11Device"))
-                self._context = held.enter_context(Com("ID3D11DeviceContext"))
-                # The device has to be on the monitor's own adapter, whose kind is then left unsaid.
-                asked = (adapter, 0, None, 0, None, 0, com.D3D11_SDK_VERSION)
-                made = load("d3d11").D3D11CreateDevice(*asked, byref(self._device), None, byref(self._context))
-                com.check("D3D11CreateDevice", made)
-                self._frames = held.enter_context(_duplicate(output, self._device))
-                self._held = held.pop_all()
-        except ComError as error:
-            raise SourceUnavailable(NO_SCREEN) if error.code in _PASSING else StreamRefused(str(error)) from None
+        with _failures_named(), ExitStack() as held:
+            adapter, output, self._monitor = _output_at(box, load("dxgi"), held)
+            self._device = held.enter_context(Com("ID3D11Device"))
+            self._context = held.enter_context(Com("ID3D11DeviceContext"))
+            # The device has to be on the monitor's own adapter, whose kind is then left unsaid.
+            asked = (adapter, 0, None, 0, None, 0, com.D3D11_SDK_VERSION)
+            made = load("d3d11").D3D11CreateDevice(*asked, byref(self._device), None, byref(self._context))
+            com.check("D3D11CreateDevice", made)
+            self._frames = held.enter_context(_duplicate(output, self._device))
+            self._held = held.pop_all()
         self._turns = max(0, self._monitor.Rotation - 1)
         """Quarter turns clockwise that make a frame upright."""
 
@@ -69,9 +66,9 @@ class Duplication:
                 finally:
                     self._frames.call("ReleaseFrame")
         if dirty and self._is_linear:
-            before, self._white = self._white, _white_level(self._user32, bytes(self._monitor.DeviceName))
-            if before != self._white:
-                dirty = (self.size.box,)
+            white = _white_level(self._user32, bytes(self._monitor.DeviceName))
+            if white and white != self._white:
+                self._white, dirty = white, (self.size.box,)
         return dirty if self._staging else None
 
     def copy(self, boxes: Damage, into: Pixels) -> None:
@@ -84,7 +81,7 @@ class Duplication:
             strides = (mapped.RowPitch, 4 * kind.itemsize, kind.itemsize)
             rows = np.rot90(np.ndarray((texture.Height, texture.Width, 4), kind, memory, 0, strides), -self._turns)
             if rows.shape != into.shape:
-                raise SourceUnavailable("The screen has changed size.")
+                raise StreamRefused("DXGI's picture is not the size of the screen")
             for box in boxes:
                 if self._is_linear:
                     _tone_map(rows[box.slices], into[box.slices], self._white)
@@ -148,7 +145,7 @@ def _failures_named() -> Iterator[None]:
     try:
         yield
     except ComError as error:
-        raise SourceUnavailable(NO_SCREEN if error.code in _PASSING else f"Windows' {error}.") from None
+        raise SourceUnavailable(NO_SCREEN) if error.code in _PASSING else StreamRefused(str(error)) from None
 
 
 def _output_at(box: Box, dxgi: Any, held: ExitStack) -> tuple[Com, Com, com.DXGI_OUTPUT_DESC]:
@@ -183,7 +180,7 @@ def _duplicate(output: Com, device: Com) -> Com:
 
 
 def _white_level(user32: Any, monitor_name: bytes) -> int:
-    """How bright the user has set the white of ordinary windows."""
+    """How bright the user has set the white of ordinary windows; 0 if Windows does not say just now."""
     path_count, mode_count = c_uint32(), c_uint32()
     user32.GetDisplayConfigBufferSizes(com.QDC_ONLY_ACTIVE_PATHS, byref(path_count), byref(mode_count))
     paths = (com.DISPLAYCONFIG_PATH_INFO * path_count.value)()
@@ -199,8 +196,8 @@ def _white_level(user32: Any, monitor_name: bytes) -> int:
         ask(name, com.DISPLAYCONFIG_DEVICE_INFO_GET_SOURCE_NAME, path.sourceInfo)
         if _text(bytes(name.viewGdiDeviceName)) == _text(monitor_name):
             ask(level, com.DISPLAYCONFIG_DEVICE_INFO_GET_SDR_WHITE_LEVEL, path.targetInfo)
-            return level.SDRWhiteLevel or _PLAIN_WHITE
-    return _PLAIN_WHITE
+            return int(level.SDRWhiteLevel)
+    return 0
 
 
 def _text(wide: bytes) -> str:

@@ -108,6 +108,7 @@ def test_a_client_sees_the_screen_with_its_front_window_and_pointer_and_no_exclu
             answer = looked(client)
             assert (share_of(answer, (32, 192, 64)) > 0.005, share_of(answer, (224, 32, 48)) < 0.001) == (True, True)
             assert answer.meta["window"]["title"] == "Lawn"
+            assert answer.meta["window"]["program"].lower().startswith("python")
             assert share_of(client.call("crop", box="window"), (32, 192, 64)) > 0.5
             assert share_of(client.call("crop", box="pointer"), (32, 192, 64)) > 0.1
             assert client.call("replay").meta["session"] == answer.meta["session"]
