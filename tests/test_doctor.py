@@ -11,7 +11,7 @@ from oriel.base.geometry import Box
 from oriel.capture import camera
 from oriel.cli import main
 from oriel.doctor import checks
-from oriel.doctor.finding import Finding
+from oriel.doctor.finding import Finding, without_names
 from oriel.record.recorder import Recorder
 from oriel.store import flags
 from tests.support import rigs
@@ -123,6 +123,26 @@ def test_the_report_names_nothing_of_the_users(tmp_path, monkeypatch, capsys):
     assert not re.findall(r"(?i)\bada|diary|keepass|127\.0", output)
     for kept in ("window:Editor", "~/store", "with the front window and the pointer", "no wildcard"):
         assert kept in output
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        'decks = ["./films//merger.mp4"]',
+        'tokenizer = "/srv/merger/tokenizer.json"',
+        'masks."window:Merger" = ["0,0,9,9"]',
+        'masks."window:Merger" = ["no box"]',
+    ],
+)
+def test_a_failure_names_nothing_of_the_users(tmp_path, settings):
+    (tmp_path / "oriel.toml").write_text(settings)
+    (failure,) = [each for _, each in checks.examine(tmp_path) if each.state == "fail"]
+    assert "merger" not in str(failure).lower()
+
+
+def test_a_displays_host_is_an_address(monkeypatch):
+    monkeypatch.setenv("DISPLAY", "desk.example:10.0")
+    assert without_names(Finding("note", "", "No desk.example:10.0 here")).detail == "No ...:10.0 here"
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,6 @@ def run(options: Namespace) -> None:
     if options.json:
         print_json({"findings": [{"section": section, **finding._asdict()} for section, finding in made]})
     elif not options.names:
-        print("This report has no titles, device names or addresses, so it is safe to paste. --names lists them.")
+        print("This report has no titles, device names or addresses, so it is safe to paste. --names shows them.")
     if failures := sum(finding.state == "fail" for _, finding in made):
         raise OrielError(f"{failures} of the checks failed. Each says how to mend it.")

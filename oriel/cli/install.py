@@ -56,7 +56,7 @@ def _offer_each(options: Namespace) -> None:
     print("These clients were found:")
     offered = [client for key, client in found.items() if _listed(key, client, undo=options.undo)]
     if not offered or not (sys.stdin and sys.stdin.isatty()):
-        print("Nothing was changed.")
+        print("Nothing was changed. To change one, run the command beside it.")
     elif options.undo:
         for client in offered:
             if _agrees(f"Take Oriel out of {client.title}?"):
@@ -130,7 +130,7 @@ def _advice(client: Client, settings: Settings) -> Iterator[str]:
 def _notice(clients: list[Client], settings: Settings, refusal: str | None = None) -> Iterator[str]:
     what, titles = _recorded(settings), " or ".join(client.title for client in clients)
     yield f"{what} will be recorded whenever {titles} is running, and its model can look at the recording."
-    yield f"`oriel pause` and `oriel stop` halt that. {settings.limits()}"
+    yield f"`oriel pause` and `oriel stop` halt that, until `oriel resume`. {settings.limits()}"
     kinds = {spec.kind for specs in plan_decks(settings.decks).values() for spec in specs}
     if kinds & {"screen", "window"} and (trouble := screen_trouble()):
         yield f"Warning: {trouble} Then install again, so that the client gets the display's variables."

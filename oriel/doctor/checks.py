@@ -51,16 +51,16 @@ def examine(home: Path, *, names: bool = False) -> Iterator[tuple[str, Finding]]
         "Extras": _extras(names),
     }
     for section, findings in sections.items():
-        yield from ((section, each if names else without_user(each)) for each in _with_failure(findings))
+        yield from ((section, each if names else without_user(each)) for each in _with_failure(findings, names))
 
 
-def _with_failure(findings: Iterator[Finding]) -> Iterator[Finding]:
+def _with_failure(findings: Iterator[Finding], names: bool) -> Iterator[Finding]:
     try:
         yield from findings
-    except SourceUnavailable as error:  # Lacking a device is a failure only where a deck needs it.
-        yield Finding("note", "", str(error))
     except OrielError as error:
-        yield Finding("fail", "", str(error))
+        # Lacking a device is a failure only where a deck needs it.
+        finding = Finding("note" if isinstance(error, SourceUnavailable) else "fail", "", str(error))
+        yield finding if names else without_names(finding)
 
 
 def _system() -> Iterator[Finding]:
@@ -135,12 +135,7 @@ def _configuration(home: Path, names: bool) -> Iterator[Finding]:
     if settings.tokenizer:
         text_counter(None, settings.tokenizer)
     yield Finding("ok", "prices", f"for {settings.model}")
-    try:
-        decks = plan_decks(settings.decks)
-    except OrielError as error:
-        finding = Finding("fail", "decks", str(error))
-        yield finding if names else without_names(finding)
-        return
+    decks = plan_decks(settings.decks)
     check_masks(settings, decks)
     OcrProcess(home, wanted=settings.read_text)
     specs = [spec for sources in decks.values() for spec in sources]

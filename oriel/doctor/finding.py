@@ -13,6 +13,7 @@ from oriel.capture.spec import SourceSpec
 
 _HIDDEN, _USER = "...", "USER"
 _STRING = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
+_NAME = re.compile(rf"{_STRING}(?:, {_STRING})*|\w+://\S+|(?<=\bmasks\.).+?(?= = | is refused)")
 _SETTING_VALUE = re.compile(rf"(?<= = ){_STRING}(?= is refused)")
 
 
@@ -27,12 +28,20 @@ class Finding(NamedTuple):
 def without_names(finding: Finding, specs: Iterable[SourceSpec] = ()) -> Finding:
     """Less the targets of these sources, all that is quoted, addresses, and the user's own name."""
 
+    stand_ins: dict[str, str] = {}
+    for spec in specs:
+        if spec.kind == "file":  # Messages give the path as the system writes it.
+            stand_ins |= dict.fromkeys((spec.label, str(Path(os.path.expanduser(spec.label)))), _HIDDEN)  # noqa: PTH111
+        elif spec.target and spec.kind != "screen":
+            stand_ins[spec.label] = f"{spec.kind}:{_HIDDEN}"
+    host, _, number = os.environ.get("DISPLAY", "").rpartition(":")
+    if host:
+        stand_ins[f"{host}:{number}"] = f"{_HIDDEN}:{number}"
+
     def cleaned(text: str) -> str:
-        for spec in sorted(specs, key=lambda spec: -len(spec.label)):
-            if spec.target and spec.kind != "screen":
-                for name in (os.path.expanduser(spec.label), spec.label):  # noqa: PTH111  It is not always a path.
-                    text = text.replace(name, f"{spec.kind}:{_HIDDEN}")
-        return re.sub(rf"{_STRING}(?:, {_STRING})*|\w+://\S+", _HIDDEN, text)
+        for name in sorted(stand_ins, key=len, reverse=True):
+            text = text.replace(name, stand_ins[name])
+        return _NAME.sub(_HIDDEN, text)
 
     return without_user(finding._replace(subject=cleaned(finding.subject), detail=cleaned(finding.detail)))
 
