@@ -89,7 +89,9 @@ def spell(recognizer: Recognizer, rgb: Pixels, ink: Ink | None, scale: Scale) ->
         letters = _with_symbols(ink, _letters(recognizer, _erased(rgb, ink, symbols), ink, scale), symbols)
         fitted = _in_cells(ink, letters)
     if fitted and ink.cells:
-        return Spelling(_with_true_zeros(ink, _in_context(_in_true_case(ink, ink.cells, fitted))), [])
+        return Spelling(
+            _with_true_ones(ink, _with_true_zeros(ink, _in_context(_in_true_case(ink, ink.cells, fitted)))), []
+        )
     letters = _in_context(_in_true_case(ink, ink.glyphs, _with_double_underscores(ink, letters)))
     missed = _missed(ink, ink.glyphs, letters) or _missed_accents(ink, letters) or _missed_in_words(ink, letters)
     disputed = bool(ink.cells) and not any(glyph.optional for glyph in ink.glyphs)
@@ -234,6 +236,22 @@ def _with_true_zeros(ink: Ink, letters: Sequence[Letter]) -> list[Letter]:
             settled[at] = letter._replace(text="O", chance=max(letter.chance, SURE))
         elif letter.text == "0" and core < HOLLOW and not is_in_number:
             settled[at] = letter._replace(chance=0.5)
+    return settled
+
+
+def _with_true_ones(ink: Ink, letters: Sequence[Letter]) -> list[Letter]:
+    """In a typewriter font only its height tells l from 1: it is as tall as d, and a digit is as tall as a capital."""
+    cells, settled, text = ink.cells or [], list(letters), "".join(letter.text[0] for letter in letters)
+    for one in re.finditer(r"(?<=[a-z-])1(?![\d.])|(?<![\d.])1(?=[a-z\d]?[a-z]{2})", text):
+        tall, capital = (
+            [ink.height_of(cells[other.start()]) for other in re.finditer(kind, text)]
+            for kind in ("[bdhkl]", "[A-Z2-9]")
+        )
+        at, height = one.start(), ink.height_of(cells[one.start()])
+        if capital and height > np.median(capital) + 0.6:
+            settled[at] = letters[at]._replace(text="l", chance=min(letters[at].chance, 0.5))
+        elif not capital and height > np.median(tall or [0]) - 0.4:
+            settled[at] = letters[at]._replace(chance=min(letters[at].chance, 0.5))
     return settled
 
 
