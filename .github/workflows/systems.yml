@@ -15,7 +15,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        os: [macos-14, macos-latest, windows-latest, windows-11-arm]
+        os: [macos-15, macos-latest, windows-latest, windows-11-arm]
         python: ["3.13"]
         include:
           - {os: macos-latest, python: "3.11"}

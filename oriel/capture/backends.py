@@ -81,6 +81,13 @@ def desktop_kind() -> DesktopKind:
     )
 
 
+def is_wayland() -> bool:
+    try:
+        return desktop_kind() == "Wayland"
+    except SourceUnavailable:
+        return False
+
+
 def survey_desktop() -> tuple[list[Monitor], list[Window]] | None:
     """The monitors and the windows that can be recorded; None on Wayland, which tells only the user."""
     match desktop_kind():

@@ -9,7 +9,7 @@ import platformdirs
 
 from oriel.base.errors import OrielError
 from oriel.base.text import quoted
-from oriel.capture.backends import desktop_kind
+from oriel.capture.backends import desktop_kind, is_wayland
 from oriel.capture.source import SourceUnavailable
 from oriel.install.clients import Client, Entry
 from oriel.settings import Settings
@@ -49,6 +49,6 @@ def screen_trouble() -> str | None:
 
 def _display_variables(client: Client) -> tuple[str, ...]:
     """Many desktops rename the XAUTHORITY file at each login, so it is written only where it is needed."""
-    if not screen_trouble() and desktop_kind() == "Wayland":
+    if is_wayland():
         return _SESSION
     return ("DISPLAY", *_SESSION) if client.passes_xauthority else ("DISPLAY", "XAUTHORITY", *_SESSION)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from oriel.base.errors import OrielError
-from oriel.capture.backends import desktop_kind
+from oriel.capture.backends import is_wayland
 from oriel.capture.source import SourceUnavailable
 from oriel.capture.spec import plan_decks
 from oriel.record.privacy import Privacy
@@ -27,7 +27,7 @@ def ask_about_unlisted(home: Path, decks: Sequence[str]) -> str | None:
 
     Returns why the screen will not be recorded, if it will not.
     """
-    if not any(spec.kind == "screen" for specs in plan_decks(decks).values() for spec in specs) or not _is_wayland():
+    if not any(spec.kind == "screen" for specs in plan_decks(decks).values() for spec in specs) or not is_wayland():
         return None
     if _refusal(home) and "accept_unlisted" not in load_settings(home).exclude.model_fields_set:
         print(_QUESTION, end="", file=sys.stderr, flush=True)
@@ -35,13 +35,6 @@ def ask_about_unlisted(home: Path, decks: Sequence[str]) -> str | None:
             _remember(home / FILE_NAME, accepted)
             print(f"Your answer is kept as `accept_unlisted` in {home / FILE_NAME}.", file=sys.stderr)
     return _refusal(home)
-
-
-def _is_wayland() -> bool:
-    try:
-        return desktop_kind() == "Wayland"
-    except SourceUnavailable:
-        return False
 
 
 def _refusal(home: Path) -> str | None:
