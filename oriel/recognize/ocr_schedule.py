@@ -1,8 +1,10 @@
 """Working through footage whose text has not been read, a minute of it at a time and the likeliest first."""
 
+import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -81,14 +83,16 @@ def read_slots(
 
     `waits_on` is told the share that is done. If it gives up, a detection that is under way is still finished.
     """
-    pool = ThreadPoolExecutor(threads, "oriel read")
-    left = {pool.submit(read_slot, reader, slot) for slot in slots}
+    pool, given_up = ThreadPoolExecutor(threads, "oriel read"), threading.Event()
+    shared = replace(reader, expired=lambda: given_up.is_set() or reader.expired())
+    left = {pool.submit(read_slot, shared, slot) for slot in slots}
     try:
         while left and waits_on(1 - len(left) / len(slots)):
             done, left = wait(left, WAIT_SECONDS, FIRST_EXCEPTION)
             for task in done:
                 task.result()
     finally:
+        given_up.set()
         pool.shutdown(wait=False, cancel_futures=True)
 
 

@@ -31,7 +31,7 @@ from oriel.store.sessions import Deck, Session, find_session
 MOST_MATCHES = 300
 MOST_TOLD = 40  # More would be better narrowed than paid for.
 NAMED_UNREAD = 3
-FIRST_SHARE = 0.3
+FIRST_SHARE = 1 / 3
 TELLING_LETTERS = 3
 CLOCK_SLACK_US = 24 * 3600 * clock.SECOND_US  # The wall clock may have been set since a session began.
 

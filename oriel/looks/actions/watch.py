@@ -20,7 +20,7 @@ from oriel.looks.select import Instant, select_instant, select_session, shown_na
 from oriel.looks.sight import out_of_sight
 from oriel.looks.views import view_for
 from oriel.store.audit import FOREVER_US, Mark, find_bookmark, find_look
-from oriel.store.events import KINDS, Event, events_after, events_from, highest_id, is_in_sight
+from oriel.store.events import KINDS, RECALL_US, Event, events_after, events_from, highest_id, is_in_sight
 from oriel.store.sessions import Session
 from oriel.store.writers import live_session_id
 
@@ -114,7 +114,7 @@ def _onward(call: Call, session: Session, header: Draft, marks: list[Mark], high
         reached = Mark(*_in_time(events[count - 1]), highest) if more else Mark(FOREVER_US, 0, highest)
         until_us = reached.at_us if more else session.end_us
         return replace(
-            _with_events(header, session, events[:count], window_of),
+            _with_events(header, session, _without_repeats(events[:count], RECALL_US), window_of),
             when=f"{header.when} to {stamp(until_us)}",
             notes=[*notes, f"more follows; go on with since={call.look_id}"] if more else notes,
             at_us=until_us,
@@ -165,13 +165,14 @@ def _sample(call: Call, session: Session, start_us: int, stretch_us: int, highes
     return sorted(events, key=_in_time), complete
 
 
-def _without_repeats(events: Sequence[Event]) -> list[Event]:
-    """Text that stays on show is logged again now and then, so that it can be found for as long as it is there."""
-    seen, fresh = set(), []
+def _without_repeats(events: Sequence[Event], within_us: int = FOREVER_US) -> list[Event]:
+    """A line that comes back is logged again after a while, or at once if the later footage was read first."""
+    told_us, fresh = dict[tuple[int, str], int](), []
     for event in events:
-        if event.kind not in ("shown", "visible") or (event.deck, event.text) not in seen:
+        before_us = told_us.get((event.deck, event.text))
+        if event.kind not in ("shown", "visible") or before_us is None or event.at_us - before_us > within_us:
             fresh.append(event)
-        seen.add((event.deck, event.text))
+            told_us[event.deck, event.text] = event.at_us
     return fresh
 
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from oriel.looks.sight import has_seen, look_in_sight, seen_frames
 from oriel.looks.views.picture import PictureView
 from oriel.looks.views.protocol import Compose
 from oriel.looks.views.text_replay import captioned_sheet, text_timeline
+from oriel.picture.planes import Picture
 from oriel.recognize.difference import differing, hull_of
 from oriel.recognize.layout import continues
 from oriel.recognize.ocr import is_installed
@@ -38,6 +40,8 @@ from oriel.store.timeline import Frame
 REST = "m"  # Begins the handle of the lines that an answer had no room for.
 TOLD_CHANGES = 3
 LONGEST_TEXT = 16_000  # In the heights of small letters, so about as many characters.
+_last_read = WeakKeyDictionary[Picture, tuple[object, list[Line], Box]]()
+"""A screen that has not changed gives the same picture again."""
 
 
 def not_installed() -> str:
@@ -97,18 +101,10 @@ def _with_text(call: Call, frames: Sequence[Frame], since: int | None, told: int
         if earlier := _earlier(call, since, frame):
             lines, unread = _new_lines(call, reader, earlier, frame)
         else:
-            page = Page(picture, reader.means)
-            view = _top_of(page, shown.view)
-            lines, unread = page.read([view], reader.expired)
+            lines, unread, view = _all_lines(call, reader, picture, shown.view)
             if view != shown.view:
-                rest = shown.view._replace(y0=view.y1)
-                draft = replace(
-                    draft,
-                    notes=[
-                        *draft.notes,
-                        f"text below is left out; crop ref={call.look_id} box=native:{rest} mode=text",
-                    ],
-                )
+                rest = f"crop ref={call.look_id} box=native:{shown.view._replace(y0=view.y1)} mode=text"
+                draft = replace(draft, notes=[*draft.notes, f"text below is left out; {rest}"])
         ranked = _by_recency(call, deck, shown, lines)
         if told is not None:
             due, what = ranked[told:], "more text"
@@ -119,6 +115,18 @@ def _with_text(call: Call, frames: Sequence[Frame], since: int | None, told: int
         texts.append(_Text(shown, lines, ranked, due, unread, heading))
     count = most_that_fit(call, partial(_told, call, draft, texts), max(len(text.due) for text in texts))
     return replace(_told(call, draft, texts, count), shown=[*draft.shown, *_referents(texts, count)])
+
+
+def _all_lines(call: Call, reader: Reader, picture: Picture, view: Box) -> tuple[list[Line], Box | None, Box]:
+    """The lines, what there was no time for, and the part of the view that they are from."""
+    asked, known = (view, call.settings.text_model), _last_read.get(picture)
+    if known and known[0] == asked:
+        return known[1], None, known[2]
+    page = Page(picture, reader.means)
+    lines, unread = page.read([top := _top_of(page, view)], reader.expired)
+    if not unread:
+        _last_read[picture] = asked, lines, top
+    return lines, unread, top
 
 
 def _top_of(page: Page, view: Box) -> Box:

@@ -40,6 +40,7 @@ HEADING, FIRST_LINES = 3, 2  # A scene's heading; and what its best line gains, 
 SLIGHT, ALIKE = 0.2, 0.1  # What is left of a very short line's weight; and of one that looks like another.
 SHARES = {"flash": 8, "glitch": 3, "local": 3, "motion": 1, "scene": 1}  # Of the room, for a tile of each kind.
 UNREAD = "not all read yet, so unknown; asking again reads on"
+LOST = "some frames are missing or damaged, so their text is unknown"
 
 
 @dataclass(eq=False)
@@ -65,8 +66,9 @@ def text_timeline(call: Call, span: ReplayRange, last: Frame, compose: Compose) 
     if is_long(span):  # Its words are those of the tiles that a sheet would have.
         return captioned_sheet(call, span, last, compose)
     size = call.footage.picture(last).size
-    steps = _Steps(call, span, last, size).read()
-    items = _ranked(steps)
+    reader = reader_for(call)
+    steps = _Steps(call, reader, span, last, size).read()
+    items, unread = _ranked(steps), [UNREAD if reader.expired() else LOST] if any(one.unread for one in steps) else []
 
     def draft_of(count: int) -> Draft:
         chosen, told = set(items[:count]), {step for step, _ in items[:count]}
@@ -74,7 +76,7 @@ def text_timeline(call: Call, span: ReplayRange, last: Frame, compose: Compose) 
         draft = compose(Listing([_quoting(step, chosen) for step in steps if step in told], untold))
         is_cut = any(step.more or any((step, line) not in chosen for line in step.lines) for step in told)
         notes = ["+N is N more lines; crop the ref with mode=text"] if is_cut else []
-        return replace(draft, notes=[*draft.notes, *notes, *([UNREAD] if any(step.unread for step in steps) else [])])
+        return replace(draft, notes=[*draft.notes, *notes, *unread])
 
     draft = draft_of(most_that_fit(call, draft_of, len(items)))
     end = ShownFrame(
@@ -86,8 +88,8 @@ def text_timeline(call: Call, span: ReplayRange, last: Frame, compose: Compose) 
 class _Steps:
     """A range's steps: its scenes, flashes and glitches, and each other time at which lines came."""
 
-    def __init__(self, call: Call, span: ReplayRange, last: Frame, size: Size) -> None:
-        self._call, self._span, self._reader = call, span, reader_for(call)
+    def __init__(self, call: Call, reader: Reader, span: ReplayRange, last: Frame, size: Size) -> None:
+        self._call, self._span, self._reader = call, span, reader
         self._start_us = min(span.end_us, max(span.start_us, span.deck.start_us or 0))
         self._stays = self._reader.stays(span.deck, self._start_us, span.end_us)
         self._region = region_in(call, span, last)
