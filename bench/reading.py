@@ -38,10 +38,12 @@ FACES = ("DejaVuSans.ttf", "DejaVuSerif.ttf", "DejaVuSansMono.ttf")
 LINES = 12
 ROUNDS = 50
 FOLLOWED_SECONDS, MOST_CALLS = 30, 12
+OFFLINE = {"HF_HUB_OFFLINE": "1"}  # No download may count toward a time.
 UNREAD = "not all read"
 
 
 def run() -> None:
+    os.environ.update(OFFLINE)
     folders = [Path(name) for name in os.environ.get("ORIEL_STORIES", "").split(os.pathsep) if name]
     stories = {
         folder / name: [fact["answer"] for fact in story["facts"]]
@@ -61,11 +63,12 @@ def run() -> None:
 
 def replays(what: str, answers: dict[Path, list[str]]) -> None:
     """Each in a new server, which has yet to load its networks. RapidOCR has loaded its own, and has all the cores."""
+    print(f"\nFirst text replay of {len(answers)} clips, against stock RapidOCR on the middle frame of each")
     ratios, cpu_ratios, quoted, unfinished = [], [], 0, 0
     for path, expected in answers.items():
         with tempfile.TemporaryDirectory() as home:
             oriel("import", path, "--home", home)
-            with mounted(home) as mount:
+            with mounted(home, env=OFFLINE) as mount:
                 mount.call("frame")
                 with _Timer(measure.server_pid(home)) as ours:
                     answer = mount.call("replay", mode="text")
@@ -77,7 +80,9 @@ def replays(what: str, answers: dict[Path, list[str]]) -> None:
         text = _plain("".join(quotations(answer)))
         quoted += sum(_plain(one) in text for one in expected)
         unfinished += UNREAD in answer.text
-    print(f"\nFirst text replay of {len(answers)} clips, against stock RapidOCR on the middle frame of each")
+        measure.row(
+            f"  {path.stem[:30]}", *(f"{one.seconds:.1f} s, {one.cpu_seconds:.1f} of CPU" for one in (ours, theirs))
+        )
     for name, values in (("time", ratios), ("CPU time", cpu_ratios)):
         middle = statistics.median(values)
         measure.row(name, f"{middle:.2f}x", f"at worst {max(values):.2f}x", target="<= 1.5x", met=middle <= 1.5)
@@ -89,7 +94,7 @@ def replays(what: str, answers: dict[Path, list[str]]) -> None:
 def long_search(path: Path, planted: dict[str, float]) -> None:
     """By its path, with nothing indexed beforehand, for a word that it lacks."""
     print("\nA screencast of 20 minutes, 1920x1080 at 30 fps")
-    with tempfile.TemporaryDirectory() as home, mounted(home, "--allow", path.parent) as mount:
+    with tempfile.TemporaryDirectory() as home, mounted(home, "--allow", path.parent, env=OFFLINE) as mount:
         with _Timer(measure.server_pid(home)) as timer:
             answers = (mount.call("watch", session=str(path), query="zugzwang") for _ in range(MOST_CALLS))
             calls = next((number for number, one in enumerate(answers, 1) if UNREAD not in one.text), MOST_CALLS + 1)
@@ -183,7 +188,7 @@ def looks() -> None:
     rng, times = Random(100), measure.Timings()
     with tempfile.TemporaryDirectory() as home, Recorder(home=home) as recorder:
         Path(home, "oriel.toml").write_text("read_seconds = 600")
-        with mounted(home) as mount:
+        with mounted(home, env=OFFLINE) as mount:
             for seed in range(100, 103):
                 desk = Desk(Random(seed), SCREEN, 1, 0)(0)
                 recorder.push("screen", desk)
