@@ -37,7 +37,11 @@ _OPTIONS = {
     "format_whitelist": "srt,webvtt,ass,subviewer,subviewer1,sami,microdvd,mpl2,lrc,scc",
     "protocol_whitelist": "none",
 }
-_AFTER_NAME = re.compile(r"(\..*|[ _-]+[(\[]?[a-z]{2,3}([_-][a-z]{2,4})?[)\]]?)?")
+_LABEL = (
+    "[a-z]{2,3}|captions|subtitles|subs|transcript|forced|english|spanish|french|german|italian|portuguese|dutch"
+    "|polish|russian|turkish|arabic|hindi|chinese|japanese|korean|indonesian|vietnamese"
+)
+_AFTER_NAME = re.compile(rf"(\..*|[ _-]+[(\[]?({_LABEL})([ _-][(\[]?([a-z]{{2,4}}|{_LABEL}))?[)\]]?)?")
 _RESOLUTION = re.compile(r"[ ._-]+(\d{3,4}x\d{3,4}|\d{3,4}p)$")  # Zoom adds it to the video's name alone.
 _TIME = r"(?:(\d+):)?(\d+:\d+)(?:[,.:](\d+))?"
 _TIMING = re.compile(rf"^ *{_TIME} *--> *{_TIME}", re.MULTILINE)

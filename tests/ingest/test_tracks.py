@@ -137,7 +137,7 @@ def test_captions_that_roll_or_grow_are_told_once(eyes, video, cues, gap, told):
 @pytest.mark.parametrize(
     ("name", "content", "told"),
     [
-        ("talk.srt", b"00:00:01 --> 00:00:02\nNo number\n", "No number"),
+        ("talk - English (SDH).srt", b"00:00:01 --> 00:00:02\nNo number\n", "No number"),
         ("talk.srt", srt("", "Déjà vu").encode("cp1252"), "Déjà vu"),
         ("talk.srt", srt("", r"{\an8}<i>A</i> List<String> in C:\new").encode(), r"A List<String> in C:\\new"),
         ("talk.vtt", b"WEBVTT\n\n00:01.000 --> 00:02.000\n<v Ann Lee>a &lt; b</v>\n", "Ann Lee: a < b"),
