@@ -1,6 +1,7 @@
 """Memory: keeping a long-lived process small under glibc, and files that never reach the disk."""
 
 import ctypes
+import gc
 import os
 import platform
 import sys
@@ -8,6 +9,7 @@ from typing import BinaryIO
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 SPARE_BYTES = 16_000_000
+_USUAL_THRESHOLDS = gc.get_threshold()
 _glibc = ctypes.CDLL(None) if sys.platform == "linux" and platform.libc_ver()[0] == "glibc" else None
 
 
@@ -18,6 +20,16 @@ def share_heap() -> None:
         # Otherwise each picture's memory goes back to the system, and faulting it in again takes milliseconds.
         _glibc.mallopt(_M_MMAP_THRESHOLD, SPARE_BYTES)
         _glibc.mallopt(_M_TRIM_THRESHOLD, SPARE_BYTES)
+
+
+def defer_collection() -> None:
+    """While modules load. They make many objects, and no garbage."""
+    gc.set_threshold(1_000_000)
+
+
+def resume_collection() -> None:
+    gc.freeze()
+    gc.set_threshold(*_USUAL_THRESHOLDS)
 
 
 def release_freed_memory() -> None:

@@ -13,6 +13,7 @@ from typing import NoReturn
 from oriel import __version__
 from oriel.base.errors import OrielError
 from oriel.base.home import find_home, require_store
+from oriel.base.memory import defer_collection
 
 # Only the module of the command that is run gets imported.
 COMMANDS = {
@@ -42,9 +43,9 @@ COMMANDS = {
 
 
 def command() -> NoReturn:
-    """The program. A tool is over in a moment, so nothing is gained by collecting its garbage, then or at its exit."""
-    if sys.argv[1:2] and COMMANDS.get(sys.argv[1], [""])[0] == "tools":
-        gc.set_threshold(1_000_000)
+    """The program. Collecting garbage among its imports, and again at its exit, would add a fifth to a short run."""
+    if sys.argv[1:2] and COMMANDS.get(sys.argv[1], [""])[0] in ("tools", "serve"):
+        defer_collection()
     status = main()
     gc.freeze()
     sys.exit(status)

@@ -158,7 +158,7 @@ def plane_pixels(frame: av.VideoFrame, index: int) -> Pixels:
     return np.ndarray((plane.height, plane.width), np.uint8, memoryview(plane), strides=(plane.line_size, 1))
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=12)
 def _scaler(thread: int, shape: tuple[int, ...], size: Size) -> VideoReformatter:
     """A scaler keeps its filters between calls, and serves one thread."""
     return VideoReformatter()

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, TypeVar
 
+from oriel.base.memory import resume_collection
+
 if TYPE_CHECKING:
     from oriel.looks.eyes import Eyes
 
@@ -28,10 +30,12 @@ class Workers:
 
     def warm_up_soon(self) -> None:
         """After a moment, so that the reply now being written does not share the interpreter with the imports."""
-        asyncio.get_running_loop().call_later(0.01, self._pool.submit, lambda: self._ready().warm_up())
+        asyncio.get_running_loop().call_later(0.01, self._pool.submit, self._ready)
 
     def _ready(self) -> "Eyes":
         with self._lock:
             if not self._eyes:
                 self._eyes = self._open_eyes()
+                self._eyes.warm_up()
+                resume_collection()
             return self._eyes

@@ -11,7 +11,7 @@ from oriel import Eyes, OrielError
 from oriel.ingest.rebuild import check_store
 from oriel.store import schema
 from oriel.store.store import Store
-from tests.support.helpers import number_in
+from tests.support.helpers import number_in, pixels
 
 ARCHIVES = sorted(Path(__file__).parent.with_name("stores").glob("format-*.zip"))
 
@@ -43,7 +43,7 @@ def test_its_footage_words_and_looks_are_all_there(old, index_lost):
         (old / "index.db").unlink()
     answers = json.loads((old / "answers.json").read_text())
     with Eyes(old) as eyes:
-        assert [entry["decks"] for entry in eyes.sessions().meta["sessions"]] == [
+        assert [entry["decks"] for entry in eyes.sessions(before=4).meta["sessions"]] == [
             ["mine"],
             ["video"],
             ["screen", "notes"],
@@ -62,3 +62,14 @@ def test_its_footage_words_and_looks_are_all_there(old, index_lost):
             assert meta.items() <= audited.meta.items()
             assert audited.meta["sha256"] == (audited.jpeg and hashlib.sha256(audited.jpeg).hexdigest())
     assert check_store(old, print) == []
+
+
+@pytest.mark.parametrize("archive", ARCHIVES[1:], ids=lambda path: path.stem)
+def test_its_patches_give_every_frame(archive, home):
+    shutil.unpack_archive(archive, home)
+    assert (
+        sum(path.read_bytes().count(b"\x28\xb5\x2f\xfd") for path in home.glob("footage/4/*")) == 7
+    )  # Zstandard's mark.
+    with Eyes(home) as eyes:
+        bars = [pixels(eyes.crop(session=4, at=step / 10, box="native:0,0,128,24"))[12] for step in range(8)]
+    assert [int((bar.max(axis=1) < 128).sum()) for bar in bars] == [8 * step for step in range(8)]

@@ -18,6 +18,11 @@ from tests.support.helpers import numbered, oriel
 from tests.support.writing import screen
 
 
+def typed(count):
+    """A screen that is large enough for patches, with a bar of so many steps."""
+    return np.pad(np.zeros((8, 8 * count, 3), np.uint8), ((8, 704), (8, 1272 - 8 * count), (0, 0)), constant_values=255)
+
+
 def fill(home):
     with Recorder(home=home) as recorder:
         for number in range(40):
@@ -34,6 +39,9 @@ def fill(home):
         recorder.push_world("mine", blocks, [AIR, Block("stone")], feet=(4.5, 1, 4.5))
         answers = [eyes.look(), eyes.frame(session=1, deck="screen", at=1.5), eyes.replay(session=1, deck="notes")]
         answers += [eyes.watch(session=1), eyes.watch(session=2)]
+    with Recorder(home=home) as recorder:
+        for number in range(8):
+            recorder.push("desk", typed(number), at=number / 10)
     oriel("keep", "--session", 1, "--home", home)
     (home / "answers.json").write_text(json.dumps([answer.meta for answer in answers]))
 
