@@ -94,6 +94,7 @@ def spell(recognizer: Recognizer, rgb: Pixels, ink: Ink | None, scale: Scale) ->
         )
     letters = _in_context(_in_true_case(ink, ink.glyphs, _with_double_underscores(ink, letters)))
     missed = _missed(ink, ink.glyphs, letters) or _missed_accents(ink, letters) or _missed_in_words(ink, letters)
+    missed = missed or _missed_in_signs(ink, letters)
     disputed = bool(ink.cells) and not any(glyph.optional for glyph in ink.glyphs)
     return Spelling(_with_spaces(ink, letters), missed, disputed)
 
@@ -287,6 +288,19 @@ def _missed_in_words(ink: Ink, letters: Sequence[Letter]) -> list[Glyph]:
         if (pair := one.text + other.text).isalpha() and pair.islower() and not re.search("[mwæœжмфшщыю]", pair)
         if other.x - one.x > 1.45 * ink.ascent
     ]
+
+
+def _missed_in_signs(ink: Ink, letters: Sequence[Letter]) -> list[Glyph]:
+    """The network takes ≠ for =, and a ligature such as == or !== for a single sign."""
+    missed = []
+    for sign in (letter for letter in letters if letter.text in "=≠"):
+        glyph = min(ink.glyphs, key=lambda glyph: max(glyph.x0 - sign.x, sign.x - glyph.x1))
+        is_alone = sum(one.text != " " and glyph.x0 <= one.x <= glyph.x1 for one in letters) <= 1
+        near = (blot.size for blot in ink.blots if blot.x0 - ink.ascent / 2 < sign.x < blot.x1 + ink.ascent / 2)
+        is_struck = sign.text == "=" and not any(height < 0.6 * ink.ascent for _, height in near)
+        if is_alone and (is_struck or glyph.x1 - glyph.x0 > ink.ascent):
+            missed.append(glyph)
+    return missed
 
 
 def _missed(ink: Ink, glyphs: Sequence[Glyph], letters: Sequence[Letter]) -> list[Glyph]:

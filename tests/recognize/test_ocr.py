@@ -113,3 +113,10 @@ def test_a_phrase_is_folded_as_a_query_is_and_may_wrap():
     assert all(map(phrases.found_in, ["GROSSE LODZ", "ЕЛКА", "it can\u2019t go on"]))
     assert [*map(phrases.may_end_in, ["lodz is", "on.", "dz", "to go on"])] == [True, True, True, False]
     assert (phrases.may_be_in("goonnow"), phrases.may_be_in("togoon")) == (True, False)
+
+
+def test_a_ligature_is_not_given_as_a_sure_single_sign(ocr):
+    left, sign, right = line("if count", SANS, 22), line("=", SANS, 22)[:, 6:-6], line("limit then", SANS, 22)
+    plain, joined = ocr.read_lines([np.hstack([left, one, right]) for one in (sign, sign.repeat(2, axis=1))])
+    assert not plain.doubtful
+    assert joined.doubtful or "==" in joined.text
