@@ -172,7 +172,10 @@ class Reader:
         is_edit = of.box.size.height <= SPOT_HEIGHT or not of.number
         known = stays.boxes_at(want.first_us, of.began_us - SAME_EVENT_US if is_edit else 0)
         murky = [] if of.kind == "motion" else page.murky_in(want.box)
-        return [*(page.lines_in if is_edit else page.words_in)(want.box, but=known), *murky]
+        if is_edit:
+            return [*page.lines_in(want.box, but=known), *murky]
+        # Within a picture, what looks plain and is unknown to the states is seldom text.
+        return [*page.words_in(want.box, but=[*known, *page.murky_in(want.box)]), *murky]
 
     def _came_us(self, frame: Frame, stays: Stays, want: Want, line: Line) -> int:
         came_us = stays.came_us(

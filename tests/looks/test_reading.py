@@ -71,6 +71,21 @@ def test_a_long_line_that_differs_in_one_digit_is_not_taken_for_the_last(home):
         assert times_of(eyes.watch()) == {line: round(2.7 * number, 1) for number, line in enumerate(lines)}
 
 
+def test_what_format_1_had_read_is_not_read_again_when_its_states_are_found(home):
+    with Recorder(home=home) as recorder:
+        for second in range(3):
+            recorder.push("screen", shell(10 * second), at=second)
+    with Eyes(home) as eyes, Store(home) as store:
+        eyes.watch()
+        store._index.run("UPDATE events SET at_us = at_us + 300000 WHERE kind = 'shown'")  # By moments, so later.
+        store._index.run("DELETE FROM states")
+        store._index.run("INSERT INTO untracked VALUES (1, 0, 2000001)")
+        before = times_of(eyes.watch())
+        eyes.replay(seconds=10)
+        assert store._index.value("SELECT count(*) FROM states")
+        assert times_of(eyes.watch()) == before == {line: second + 0.3 for second, line in enumerate(LOG[:3])}
+
+
 @pytest.fixture(scope="module")
 def talk(tmp_path_factory):
     """Five minutes of slides. One comes just as a minute begins."""

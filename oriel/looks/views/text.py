@@ -39,7 +39,8 @@ from oriel.store.timeline import Frame
 
 REST = "m"  # Begins the handle of the lines that an answer had no room for.
 TOLD_CHANGES = 3
-LONGEST_TEXT = 16_000  # In the heights of small letters, so about as many characters.
+TALLEST_SCREEN = 4320
+LONGEST_TEXT = 3000  # In the heights of small letters, so about as many characters.
 _last_read = WeakKeyDictionary[Picture, tuple[object, list[Line], Box]]()
 """A screen that has not changed gives the same picture again."""
 
@@ -130,7 +131,9 @@ def _all_lines(call: Call, reader: Reader, picture: Picture, view: Box) -> tuple
 
 
 def _top_of(page: Page, view: Box) -> Box:
-    """A screenshot of a whole web page may hold more than ten answers could."""
+    """A screenshot of a whole web page may hold a hundred answers' worth. A screen's newest lines may be anywhere."""
+    if view.size.height <= TALLEST_SCREEN:
+        return view
     lines = sorted(page.lines_in(view), key=lambda box: box.y0)
     lengths = accumulate(box.size.width / box.size.height for box in lines)
     cut = next((box.y0 for box, length in zip(lines, lengths, strict=True) if length > LONGEST_TEXT), None)

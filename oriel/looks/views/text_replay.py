@@ -33,7 +33,7 @@ from oriel.store.lines import Line, with_margin
 from oriel.store.timeline import Frame
 
 SAMPLE = ' "Saved 3 of the files in src/app"'
-MOST_SEARCHED, MOST_FLASHES = 10, 24  # The moments that are searched for text that the states do not know.
+MOST_SEARCHED, MOST_FLASHES = 8, 16  # The moments that are searched for text that the states do not know.
 # Beside the weights of lines, which are about 12 for a message and 0.5 for a line of a page.
 UNTRACKED = {"flash": p.FULL_MESSAGE, "glitch": 3, "local": 3, "motion": 1, "scene": 0.1}
 HEADING, FIRST_LINES = 3, 2  # A scene's heading; and what its best line gains, or half as much its second.
