@@ -20,7 +20,7 @@ LOWEST, SMALL_PRINT = 5, 16
 WORD_GAP = 1.3  # In line heights. A wider gap parts two lines.
 UNDERSCORES = 2.4  # The same. A run of them has an edge only at its end.
 LONGEST_RULE = 5
-TALL_LETTERS, TALL_STROKE, TWO_LINES = 2.1, 1.5, 1.7  # Times the height of the letters beside them, at most.
+TALL_LETTERS, TALL_STROKE, TALL_BAR, TWO_LINES = 2.1, 1.5, 2.5, 1.7  # Times the height of the letters beside, at most.
 MARK = 0.5  # Of a line's height. What is lower is punctuation.
 _Word = tuple[int, int, int, int]
 
@@ -41,7 +41,7 @@ def find_lines(grey: Pixels, gap: float = WORD_GAP) -> list[Box]:
         return []
     blots = [cv2.boundingRect(outlines[index]) for index in np.flatnonzero(nesting[0, :, 3] < 0).tolist()]
     usual = float(np.median([height for *_, height in blots if height >= LOWEST] or [LOWEST]))
-    rows = _Rows(borders, usual, gap)
+    rows = _Rows(grey, borders, usual, gap)
     for word in sorted(word for x, y, width, height in blots for word in _words(edges, x, y, width, height, usual)):
         rows.add(*word)
     boxes = (line.box for line in rows.lines)
@@ -94,9 +94,9 @@ class _Line:
 class _Rows:
     """Joins words into lines, from left to right."""
 
-    def __init__(self, borders: Pixels, usual: float, gap: float) -> None:
+    def __init__(self, grey: Pixels, borders: Pixels, usual: float, gap: float) -> None:
         self.lines: list[_Line] = []
-        self._borders, self._usual, self._gap = borders, usual, gap
+        self._grey, self._borders, self._usual, self._gap = grey, borders, usual, gap
         self._last: list[_Line | None] = [None] * len(borders)
         """By row of pixels, the line that has got furthest."""
 
@@ -131,7 +131,8 @@ class _Rows:
         if high < LOWEST:  # Two marks, such as dashes. Either would rather go with letters.
             return 0.1 if shared > 0 else 0
         is_stroke = 3 * high_width < high  # A letter l, or else a caret or the side of a field.
-        if high <= (TALL_STROKE if is_stroke else TALL_LETTERS) * low:
+        tallest = TALL_STROKE if is_stroke else TALL_LETTERS
+        if high <= tallest * low or (is_stroke and high <= TALL_BAR * low and self._is_bar(line, Box(x0, y0, x1, y1))):
             return 1 + shared / high if shared >= max(0.55 * low, low - 0.4 * high) else 0
         if high <= max(SMALL_PRINT, TWO_LINES * self._usual):
             is_mark = low < MARK * high
@@ -139,6 +140,16 @@ class _Rows:
             is_mark = low_width < high <= TALLEST and high_width > high and 3 * low <= high
         is_above = (y0 < line.y0) == (low == y1 - y0)  # A quote is closer to its letters than an underscore is.
         return max(0, (0.2 if is_above else 0.45) + shared / high) if is_mark else 0
+
+    def _is_bar(self, line: _Line, word: Box) -> bool:
+        """Whether the taller is as in `a | b`: no fainter than letters, on plain paper, and with more after it."""
+        space, leads = word.x0 - line.x1, word.size.height < line.y1 - line.y0
+        bar, letters = (line.box, word) if leads else (word, line.box)
+        sides = self._grey[max(0, bar.y0 - 1) : bar.y1 + 1].take([bar.x0 - 1, bar.x1], axis=1, mode="clip")
+        after = self._grey[line.y0 : line.y1, word.x1 : word.x1 + 2 * max(0, space) + 2]
+        is_followed = 3 * space > word.size.height if leads else after.size and np.ptp(after) > EDGE
+        is_inked = np.ptp(self._grey[bar.slices]) > np.ptp(self._grey[letters.slices]) / 2
+        return bool(is_followed and is_inked and np.ptp(sides) < FAINT_EDGE)
 
 
 def _outermost(boxes: list[Box]) -> list[Box]:
