@@ -1,7 +1,7 @@
 """Reading footage: each line once, from a frame that shows it well, with the time at which it came."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -46,7 +46,11 @@ class Want(NamedTuple):
         return cls(stay.first_us, stay.last_us, stay.box, stay)
 
     @classmethod
-    def moment(cls, moment: Moment) -> "Want":
+    def moment(cls, moment: Moment, stays: Iterable[Stay] = ()) -> "Want":
+        """A flash needs no frame of its own if one of these lines is its own."""
+        own = (stay for stay in stays if moment.kind == "flash" and is_of_flash(stay, moment))
+        if stay := max(own, key=lambda stay: stay.first_us, default=None):
+            return cls(stay.first_us, stay.last_us, moment.box, moment)
         return cls(moment.shown_us, moment.shown_us, moment.box, moment)
 
 
@@ -131,13 +135,13 @@ class Reader:
         stays = Stays(states, since_us, until_us)
         flashed = [stay for stay in stays.all if any(is_of_flash(stay, flash) for flash in flashes)]
         news = self._news(deck, stays, due, {state.at_us for state in states if state.whole})
-        left = dict.fromkeys([*map(Want.line, [*flashed, *news]), *map(Want.moment, moments)])
+        left = dict.fromkeys([*map(Want.line, [*flashed, *news]), *(Want.moment(one, flashed) for one in moments)])
         for frame, met, found in self.read(replace(deck, horizon_us=0), stays, [*left]):
             self._log(frame, found, {*flashed, *flashes})
             for want in met:
                 del left[want]
         # If there was time, the frames of what is left are lost, and have nothing to give.
-        waiting = (want.of.came_us if isinstance(want.of, Stay) else want.first_us for want in left)
+        waiting = (want.of.came_us if isinstance(want.of, Stay) else want.of.shown_us for want in left)
         reached_us = min(waiting, default=end_us) if self.expired() else end_us
         done = [moment for moment in moments if moment.shown_us < reached_us]
         unread.mark_read(self.store, deck.id, [at_us for at_us in due if at_us < reached_us], done)

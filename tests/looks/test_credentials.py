@@ -17,7 +17,7 @@ from oriel.store.store import Store
 from oriel.store.transcripts import keep_words
 from tests.support.credentials import BASE62, BASE64, HEX, drawn, harmless_lines, leaks, secret_lines
 from tests.support.helpers import numbered, oriel
-from tests.support.rigs import need
+from tests.support.rigs import eventually, need
 from tests.support.writing import DARK, quotations, screen, traces
 
 CHANCE = random.Random(12)
@@ -64,6 +64,7 @@ def test_a_terminal_is_read_without_its_credentials(home, recorder, eyes):
     heading = "-----{} PRIVATE " + "KEY-----"
     block = "\n".join([heading.format("BEGIN"), key[:48], "tail", key[48:], heading.format("END"), "Done"])
     recorder.push("screen", terminal((8, 4, f"$ export GH_TOKEN=ghp_{TOKEN[:28]}\n{TOKEN[28:]}\n{wrapped}\n{block}")))
+    eventually(lambda: quotations(eyes.watch()))  # A line is logged once it has held still.
     answers = [eyes.look(), eyes.replay(), eyes.watch(), eyes.watch(query="export")]
     for answer in answers:
         assert "KEN=[redacted]" in answer.text

@@ -116,8 +116,9 @@ class _Steps:
                 wants[Want.line(stay)] = owners[stay], weights[stay]
             elif letters[stay.row] >= p.SHORT_LINE:
                 owners[stay].more += 1
+        chosen = [want.of for want in wants if isinstance(want.of, Stay)]
         for moment in self._searched():
-            wants[Want.moment(moment)] = self._step_of(moment), UNTRACKED[moment.kind] * moment.weight
+            wants[Want.moment(moment, chosen)] = self._step_of(moment), UNTRACKED[moment.kind] * moment.weight
         for _, met, found in self._reader.read(self._span.deck, self._stays, [*wants]):
             for want, line, _ in found:
                 step, weight = wants[want]
