@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from oriel.base.errors import SetupError
 from oriel.base.text import UNREAD_WRITING
+from oriel.recognize.finder import find_lines
 from oriel.recognize.ocr import Ocr
 from oriel.recognize.phrases import Phrases
 from oriel.recognize.scripts import SCRIPTS, OtherScripts
@@ -113,6 +114,13 @@ def test_a_phrase_is_folded_as_a_query_is_and_may_wrap():
     assert all(map(phrases.found_in, ["GROSSE LODZ", "ЕЛКА", "it can\u2019t go on"]))
     assert [*map(phrases.may_end_in, ["lodz is", "on.", "dz", "to go on"])] == [True, True, True, False]
     assert (phrases.may_be_in("goonnow"), phrases.may_be_in("togoon")) == (True, False)
+
+
+@pytest.mark.parametrize("text", ["ans = x || y", "env | sort", "| name | size |"])
+def test_a_bar_among_short_letters_stays_in_its_line(text):
+    grey = line(text, size=22)[..., 0].copy()
+    (box,), inked = find_lines(grey), np.flatnonzero(grey.max(axis=0) > 128)
+    assert box.x0 <= inked[0] < inked[-1] < box.x1
 
 
 def test_a_ligature_is_not_given_as_a_sure_single_sign(ocr):
