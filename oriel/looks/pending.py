@@ -27,6 +27,7 @@ from oriel.store.motion_log import log_motion
 from oriel.store.sessions import Deck, Session
 
 LATE_US = 10 * SECOND_US  # A moment is known only once it has settled or gone.
+LATE_PASSES = 2  # For those that became known while the call was reading.
 CATCH_UP_SECONDS = 1.5
 GRACE_SECONDS = 1  # Past the deadline, for the frames in hand.
 log = logging.getLogger(__name__)
@@ -58,10 +59,13 @@ def index_pending(
         onward = sorted((slot for slot in slots if slot.end_us > reached_us - LATE_US), key=lambda slot: slot.start_us)
         slots = [slot for slot in slots if slot.end_us <= reached_us - LATE_US]
         _read(call, session, onward, deadline)
-        if session.live:  # The caller is following along, and must not be kept waiting for the past.
-            deadline = deadline.within(CATCH_UP_SECONDS)
-    _read(call, session, slots, deadline)
-    if call.timed and call.settings.read_seconds and ocr.is_installed() and deadline.expired():
+    # One who is following along must not be kept waiting for the past.
+    past = deadline.within(CATCH_UP_SECONDS) if session.live and reached_us is not None else deadline
+    _read(call, session, slots, past)
+    is_behind = past.expired()
+    for _ in range(LATE_PASSES if session.live else 0):
+        _read(call, session, unread_slots(call.store, session, max(floor_us, session.end_us - LATE_US)), deadline)
+    if call.timed and call.settings.read_seconds and ocr.is_installed() and is_behind:
         _background.start(call.store.home, session.id, call.settings.text_model)
     kinds: list[EventKind] = ["scene", "glitch"] if ocr.is_installed() else ["scene", "glitch", "flash"]
     # A recording's moments are found in order, so those long before the time reached were logged on the way there.
@@ -122,7 +126,8 @@ def unread_in(call: Call, session: Session, floor_us: int = 0) -> list[Unread]:
             if part.start_us > session.end_us:  # It was recorded while this call was reading.
                 continue
             hull = hulls.get(part.sound, part)
-            hulls[part.sound] = Unread(min(hull.start_us, part.start_us), max(hull.end_us, part.end_us), part.sound)
+            end_us = min(session.end_us, max(hull.end_us, part.end_us))
+            hulls[part.sound] = Unread(min(hull.start_us, part.start_us), end_us, part.sound)
     return list(hulls.values())
 
 
