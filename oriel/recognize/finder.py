@@ -53,8 +53,9 @@ def _edges(grey: Pixels) -> tuple[Pixels, Pixels]:
     steps = np.zeros_like(grey)
     if grey.shape[1] > 2:
         cv2.absdiff(grey[:, 2:], grey[:, :-2], steps[:, 1:-1])
-    faint = cv2.threshold(steps, FAINT_EDGE, 255, cv2.THRESH_BINARY)[1]
-    unbroken = cv2.morphologyEx(faint, cv2.MORPH_CLOSE, np.ones((3, 1), np.uint8))  # A grid's rules cross each other.
+    faint = np.asarray(cv2.threshold(steps, FAINT_EDGE, 255, cv2.THRESH_BINARY)[1], np.uint8)
+    unbroken = faint.copy()
+    unbroken[1:-1] |= faint[:-2] & faint[2:]  # Where a grid's rules cross. Brackets in a column are further apart.
     borders = cv2.morphologyEx(unbroken, cv2.MORPH_OPEN, np.ones((TALLEST + 1, 1), np.uint8))
     rest = cv2.subtract(cv2.threshold(steps, EDGE, 0, cv2.THRESH_TOZERO)[1], borders)
     ringing = cv2.convertScaleAbs(cv2.dilate(rest, np.ones((7, 7), np.uint8)), alpha=RINGING)

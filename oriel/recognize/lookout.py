@@ -157,9 +157,8 @@ class Lookout:
             line = self._waiting.pop()
             if (skim := self._glyphs.skim(line.grey)) and not self._phrases.may_be_in(skim):
                 continue
-            text, doubtful, letters = self._read(line.grey)
-            if not doubtful:
-                self._glyphs.learn(line.grey, letters)
+            text, _, letters = self._read(line.grey)
+            self._glyphs.learn(line.grey, letters)  # Even if doubtful: a shape counts only while its readings agree.
             if self._phrases.found_in(text) or self._phrases.may_end_in(text):
                 self._confirm(line, text)
             return True

@@ -30,6 +30,7 @@ from oriel.store.store import Store
 from oriel.store.timeline import Frame
 
 MARGIN_US = 3 * SECOND_US  # Around a stretch, to see what had only moved and what was typed on.
+LONG_LINE = 8  # In its heights.
 CLEAR = 160  # Of 255. A line that is less sure to be text is not worth the network that finds.
 
 
@@ -175,11 +176,13 @@ class Reader:
         # The states may overlook one digit of a long line, and a live deck's are a little behind.
         is_edit = of.box.size.height <= SPOT_HEIGHT or not of.number
         known = stays.boxes_at(want.first_us, of.began_us - SAME_EVENT_US if is_edit else 0)
-        murky = [] if of.kind == "motion" else page.murky_in(want.box)
+        if of.kind == "motion":  # Of all that moves, only long lines are likely to be text.
+            return [box for box in page.lines_in(want.box, but=known) if box.size.width > LONG_LINE * box.size.height]
+        murky = page.murky_in(want.box)
         if is_edit:
             return [*page.lines_in(want.box, but=known), *murky]
         # Within a picture, what looks plain and is unknown to the states is seldom text.
-        return [*page.words_in(want.box, but=[*known, *page.murky_in(want.box)]), *murky]
+        return [*page.words_in(want.box, but=[*known, *murky]), *murky]
 
     def _came_us(self, frame: Frame, stays: Stays, want: Want, line: Line) -> int:
         came_us = stays.came_us(
