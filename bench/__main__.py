@@ -8,7 +8,7 @@ from importlib import import_module
 # `soak` takes an hour, and runs only when it is named.
 BENCHMARKS = (
     "recorder live motion scale spans wide imports long_files planted stories "
-    "messages glitches reading letters credentials world people turns until accuracy faults"
+    "messages glitches reading search letters credentials world people turns until accuracy faults"
 )
 
 print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")

@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import Any
 
 from oriel.base.errors import SetupError
-from oriel.base.words import search_terms
 from oriel.store import locks
 from oriel.store.files import private_file
+from oriel.store.terms import search_terms
 
 BUSY_SECONDS = 20
 """The longest wait for a process that is running."""

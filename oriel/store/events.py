@@ -14,10 +14,10 @@ from oriel.base.credentials import REDACTED, is_value_of, redacted
 from oriel.base.errors import OrielError
 from oriel.base.geometry import Box
 from oriel.base.text import UNREAD_WRITING, quoted
-from oriel.base.words import holds_all, letters_of, search_terms, words_of
 from oriel.store.audit import Mark
 from oriel.store.sessions import Deck
 from oriel.store.store import Store
+from oriel.store.terms import holds_all, letters_of, search_terms, words_of
 from oriel.store.wraps import CUES, MOST_LINES, reach_us, wrapped
 
 if TYPE_CHECKING:

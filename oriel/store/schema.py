@@ -193,7 +193,7 @@ INDEX = [
     DROP TABLE pages;
     ALTER TABLE moments DROP COLUMN signature;
     UPDATE moments SET kind = 'local' WHERE kind = 'flash' AND ended_us - began_us > 10000000;
-    -- Terms are folded and parted by base/words.py, which gives this script its search_terms().
+    -- Terms are folded and parted by terms.py, which gives this script its search_terms().
     DROP TABLE search;
     CREATE VIRTUAL TABLE search USING fts5 (
         terms, deck, content = '', columnsize = 0, tokenize = "porter ascii tokenchars '_'"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from oriel.base.clock import SECOND_US
 from oriel.base.credentials import redacted
 from oriel.base.geometry import Box
-from oriel.base.words import UNSPACED, holds_all, letters_of, words_of
+from oriel.store.terms import UNSPACED, holds_all, letters_of, words_of
 
 if TYPE_CHECKING:
     from oriel.store.events import Event

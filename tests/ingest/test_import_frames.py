@@ -184,6 +184,9 @@ if MEDIA:
         try:
             with av.open(path) as container:
                 tracks = [track.codec_context.color_trc for track in container.streams.video]
+                moving = sum(
+                    av.stream.Disposition.attached_pic not in one.disposition for one in container.streams.video
+                )
         except av.FFmpegError:
             tracks = []
         if not tracks:
@@ -192,4 +195,4 @@ if MEDIA:
             return
         hdr = tracks[0] in HDR_TRANSFERS  # There, ffmpeg clips the highlights that Oriel eases.
         assert max(differences_from_ffmpeg(home, import_video(path), path, hdr=hdr)) < (15 if hdr else 1)
-        assert not eyes.frame().meta["notes"]
+        assert eyes.frame().meta["notes"] == (["left out: a further video track"] if moving > 1 else [])

@@ -132,7 +132,8 @@ def test_a_sound_file_is_transcribed_on_its_own_clock_and_its_sound_then_goes(ho
     parts = [word for words in ("Please open the window.", "Thank you very much.") for word in ("-i", voice(words))]
     ffmpeg(*parts, "-filter_complex [0]adelay=3000[a];[1]adelay=20000[b];[a][b]amix=normalize=0", tmp_path / "a.flac")
     oriel("import", tmp_path / "a.flac")
-    assert "not searched: session 1 speech 0.000 to 21." in eyes.watch(query="window").text
+    with Eyes(home, read_seconds=0) as hurried:
+        assert "not searched: session 1 speech 0.000 to 21." in hurried.watch(query="window").text
     with mounted(home, env=HUB) as mount:
         lines = said(mount.call("watch"))
     assert [text for _, text in lines] == ["please open the window", "thank you very much"]

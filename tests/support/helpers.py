@@ -106,7 +106,9 @@ class Mount:
 def mounted(home, *words, era="auto", env=None, name="test-client", **callbacks):
     """`oriel serve` on stdio. `era` is "auto" for the newest protocol, or "legacy"."""
     passed = (
-        {name: value for name, value in os.environ.items() if name == "TIKTOKEN_CACHE_DIR"} | NO_BUSES | (env or {})
+        {name: value for name, value in os.environ.items() if name in ("TIKTOKEN_CACHE_DIR", "HF_HUB_OFFLINE")}
+        | NO_BUSES
+        | (env or {})
     )
     arguments = [*ORIEL[1:], "serve", "--home", str(home), *map(str, words)]
     server = StdioServerParameters(command=ORIEL[0], args=arguments, env=passed)

@@ -5,10 +5,10 @@ The audit log is left alone: it must show what a model was given, byte for byte.
 
 from itertools import groupby
 
-from oriel.base.words import search_terms
 from oriel.store import events
 from oriel.store.maintenance.erasure import scrub
 from oriel.store.store import Store
+from oriel.store.terms import search_terms
 
 
 def redact_index(store: Store) -> bool:

@@ -8,11 +8,12 @@ from contextlib import closing
 from dataclasses import astuple
 from typing import NamedTuple
 
-from oriel.base.words import TOKENIZER, UNSPACED, Word, folded, names_in, search_terms
+from oriel.base.words import folded
 from oriel.store.audit import FOREVER_US, NOT_FORGOTTEN, Removal
 from oriel.store.events import ANY_KIND, unread_of
 from oriel.store.sessions import session_start_us
 from oriel.store.store import Store
+from oriel.store.terms import TOKENIZER, UNSPACED, Word, names_in, search_terms
 
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
 _AT_US = "round(json_extract(meta, '$.at') * 1e6)"
