@@ -156,6 +156,8 @@ class _Steps:
             size = self._stays.timeline.sizes[self._stays.timeline.state_at(at_us)]
             hull = reduce(Box.union, (with_margin(Box(*lines["box"][stay.row].tolist()), size.box) for stay in group))
             moment = key if isinstance(key, Moment) else Moment(0, "local", at_us, None, at_us, hull, size, 0)
+            if moment.kind == "flash" and at_us - moment.began_us > p.SAME_EVENT_US:
+                moment = replace(moment, began_us=at_us)  # It was written bit by bit, and stood whole only from then.
             self._steps[key] = self._step(replace(moment, shown_us=at_us))
         return {stay: self._steps[key] for key, group in groups.items() for stay in group}
 
