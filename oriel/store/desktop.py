@@ -101,10 +101,6 @@ class DesktopReader:
         window = state.layout.window_at(box) if state else None
         return window if window and window.label else None
 
-    def pointer_at(self, at_us: int) -> Point | None:
-        state = self.state_at(at_us)
-        return state.pointer if state else None
-
     def clicks(self, start_us: int, end_us: int) -> list[Click]:
         start_us = max(start_us, self._deck.sight_us)
         files = (self._lines(segment.path) for segment in self._segments(start_us, end_us))

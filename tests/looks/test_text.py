@@ -131,9 +131,9 @@ def test_what_is_unread_or_smeared_is_not_passed_off_as_known(home, eyes, record
 
 def test_a_line_that_came_in_two_parts_is_timed_from_when_it_was_whole(eyes, recorder):
     for tenth in range(60):
-        words = "Upload" if tenth < 22 else "Upload 48213 has failed again"
+        words = "Upload 48213 has" if tenth < 22 else "Upload 48213 has failed"
         recorder.push("screen", screen((10, 10, LEFT), *[(200, 160, words)] * (10 <= tenth < 40)), at=tenth / 10)
-    assert re.search(r'2\.200 flash \S+ for 1\.8s: "Upload 48213 has failed again"', eyes.replay(at=5.9).text)
+    assert re.search(r'2\.200 flash \S+ for 1\.8s: "Upload 48213 has failed"', eyes.replay(at=5.9).text)
 
 
 def test_a_replay_quotes_what_came_and_went(eyes, recorder):
