@@ -108,8 +108,10 @@ class Box(NamedTuple):
 
     def overlap(self, other: "Box") -> "Box":
         """What both boxes cover; its area is 0 if they are apart."""
-        x0, y0 = max(self.x0, other.x0), max(self.y0, other.y0)
-        return Box(x0, y0, max(x0, min(self.x1, other.x1)), max(y0, min(self.y1, other.y1)))
+        (x0, y0, x1, y1), (left, top, right, bottom) = self, other  # It is called too often for `min` and `max`.
+        x0, y0 = x0 if x0 > left else left, y0 if y0 > top else top
+        x1, y1 = x1 if x1 < right else right, y1 if y1 < bottom else bottom
+        return Box(x0, y0, x1 if x1 > x0 else x0, y1 if y1 > y0 else y0)
 
     def union(self, other: "Box") -> "Box":
         return Box(min(self.x0, other.x0), min(self.y0, other.y0), max(self.x1, other.x1), max(self.y1, other.y1))

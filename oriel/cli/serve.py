@@ -17,6 +17,8 @@ from oriel.server.recording import CHECK_SECONDS, keep_recording
 from oriel.settings import Mode, Settings, load_settings
 from oriel.store.store import storage_errors
 
+SWITCH_SECONDS = 0.0005  # After each short call into a library, a thread may wait this long for a busy one.
+
 
 def configure(parser: ArgumentParser, command: str) -> None:
     parser.add_argument("--mode", choices=get_args(Mode), help="what answers hold unless a call says otherwise")
@@ -47,6 +49,7 @@ def run(options: Namespace) -> None:
     # Every answer is on disk before it leaves, so there is nothing to tidy; and a thread reading stdin would not end.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     share_heap()
+    sys.setswitchinterval(SWITCH_SECONDS)
     workers = Workers(lambda: open_eyes(options, client="mcp", **own))
     if options.http is None:
         serve_stdio(build_server(workers))
