@@ -169,11 +169,17 @@ def _is_scrambled(word: str) -> bool:
 def _end_of_key(text: str, end: int) -> int:
     """A misread key runs on past its rule's length, and past spaces that are not on the screen."""
     end += len(re.split(r"[^\w+-]", text[end:], maxsplit=1, flags=re.ASCII)[0])
-    while (more := _FRAGMENT.match(text, end)) and _is_mixed(more[1]) and re.search("[a-z].*[A-Z]|[A-Z]{2}", more[1]):
-        if not is_fragment(more[1]) or "=" in more[1].rstrip("="):
-            break
+    while (more := _FRAGMENT.match(text, end)) and _goes_on(text[max(0, end - 4) : end], more[1]):
         end = more.end()
     return end
+
+
+def _goes_on(tail: str, word: str) -> bool:
+    """Whether a word is more of the key that ends so."""
+    if re.fullmatch(r"(?i)[0-9a-f]{7,}", tail + word) and re.search(r"\d", word):
+        return True
+    is_alike = re.search("[a-z].*[A-Z]|[A-Z]{2}", word) or (len(word) >= 8 and re.search(r"\d[a-z]+\d", word))
+    return bool(is_alike) and _is_mixed(word) and is_fragment(word) and "=" not in word.rstrip("=")
 
 
 def _cards(text: str) -> Iterator[Span]:

@@ -53,6 +53,12 @@ def test_a_misread_or_cut_key_goes_too(misread):
         assert not leaks(TOKEN, redacted(misread.format(body)))
 
 
+@pytest.mark.parametrize("cut", range(10, 26, 3))
+def test_a_labelled_hexadecimal_key_goes_though_a_space_is_read_into_it(cut):
+    text = redacted(f"Authorization: Bearer {HEX_KEY[:cut]} {HEX_KEY[cut:]} localhost")
+    assert text == "Authorization: Bearer [redacted] localhost"
+
+
 @pytest.mark.parametrize("misread", ["postgres://admint{}@db.example.comt5432", "password {}", "Password; {}"])
 def test_a_password_goes_though_its_colon_is_misread(misread):
     assert not leaks(PASSWORD, redacted(misread.format(PASSWORD)))
