@@ -30,8 +30,10 @@ READ_VIDEO = """async ([source, times]) => {
     const canvas = new OffscreenCanvas(video.videoWidth, video.videoHeight).getContext("2d");
     const rows = [];
     for (const time of times) {
+        // On a busy machine, "seeked" can come before the frame is ready to be drawn.
+        const shown = new Promise((done) => (video.requestVideoFrameCallback(done), setTimeout(done, 2000)));
         video.currentTime = time;
-        await event("seeked");
+        await Promise.all([event("seeked"), shown]);
         canvas.drawImage(video, 0, 0);
         rows.push([...canvas.getImageData(0, video.videoHeight / 2, video.videoWidth, 1).data]);
     }

@@ -73,8 +73,8 @@ def visit(page, viewer, place):
 
 
 def press(page, name):
-    """The button of that name, in the dialog if one is open."""
-    within = page.locator("dialog") if page.locator("dialog").count() else page
+    """The button of that name, in the dialog if one is open. One that opens a dialog waits for the last to close."""
+    within = page.locator("dialog") if not name.endswith("…") and page.locator("dialog").count() else page
     within.get_by_role("button", name=name, exact=True).click()
 
 
