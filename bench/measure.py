@@ -69,6 +69,8 @@ def memory_row(name, pid):
     row(name, f"{held:.0f} MB", target="<= 250 MB", met=held <= 250)
 
 
-def server_pid(home):
-    """The `oriel serve` that this process started on that store."""
-    return next(child.pid for child in psutil.Process().children() if {"serve", str(home)} <= {*child.cmdline()})
+def server_pid(home, *words):
+    """The `oriel serve` that this process started on that store, with any such words."""
+    return next(
+        child.pid for child in psutil.Process().children() if {"serve", str(home), *words} <= {*child.cmdline()}
+    )

@@ -3,7 +3,11 @@
 import itertools
 import json
 import random
+import subprocess
+import sys
 import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -16,7 +20,7 @@ from tests.support.planted.backgrounds import Desk, World
 
 SECONDS, ROUNDS, COLD_ROUNDS = 25, 12, 2
 HD, FULL_HD, UHD = Size(1280, 720), Size(1920, 1080), Size(3840, 2160)
-TOOLS = ("look", "unchanged", "frame", "crop", "replay", "sessions", "watch")
+TOOLS = ("look", "unchanged", "frame", "crop", "against", "replay", "filmstrip", "sessions", "watch")
 
 
 def run():
@@ -55,6 +59,8 @@ def _scene(name, decks, home, rng, commands):
             held = f"{measure.megabytes(measure.server_pid(home)):10.0f}" if way == "stdio" else ""
             print(f"{name:14}{way:8}", *(f"{cell:>12}" for cell in cells), held, flush=True)
         if commands:
+            _cold_look(home, advance)
+            _waiting(home, advance)
             _commands(home)
 
 
@@ -92,6 +98,8 @@ def _timed(ask, advance, rng, rounds):
             "frame": ("frame", {"at": round(rng.uniform(0, SECONDS), 3)}),
             "crop": ("crop", {"at": round(rng.uniform(0, SECONDS), 3), "box": "center"}),
             "replay": ("replay", {"at": round(rng.uniform(20, SECONDS), 3)}),
+            "against": ("crop", {"at": round(rng.uniform(0, SECONDS), 3), "against": last["look_id"]}),
+            "filmstrip": ("replay", {"at": round(rng.uniform(2, SECONDS), 3), "seconds": 1}),
             "sessions": ("sessions", {}),
             "watch": ("watch", {}),
         }
@@ -99,6 +107,30 @@ def _timed(ask, advance, rng, rounds):
             with times.of(name):
                 ask(tool, **arguments)
     return times
+
+
+def _cold_look(home, advance):
+    times = measure.Timings()
+    for _ in range(9):
+        advance()
+        with times.of("a cold `oriel look`"):
+            oriel("look", "--home", home)
+        with times.of("importing"):
+            subprocess.run([sys.executable, "-c", "import numpy, av"], check=True)
+    times.within("a cold `oriel look`", "importing", 2)
+
+
+def _waiting(home, advance):
+    """Fifty calls that one change wakes."""
+    with mounted(home, "--mode", "picture") as mount, ThreadPoolExecutor(50) as pool:
+        mount.result("look")
+        pid = measure.server_pid(home, "picture")
+        calls, peak = [pool.submit(mount.result, "look", wait=8) for _ in range(50)], 0
+        time.sleep(1)
+        while not all(call.done() for call in calls):
+            advance()
+            peak = max(peak, measure.megabytes(pid))
+    measure.row("server, 50 waiting calls", f"{peak:.0f} MB", target="<= 250 MB", met=peak <= 250)
 
 
 def _commands(home):
