@@ -43,13 +43,15 @@ class Footage:
         self._newest: dict[tuple[int, int], Picture] = {}
         self._drawn: dict[bool, Banded] = {}
         self._lock = threading.Lock()
+        # One change may wake any number of calls, and each would make a decoder or a copy of its own.
+        self._readers = threading.Semaphore(WARM_DECODERS)
         # A file's decoder holds some 60 MB at 1080p, and keeps several cores busy by itself.
         self._file_decoders = threading.Semaphore(max(1, (os.cpu_count() or 1) // MOST_THREADS))
 
     def picture(self, frame: Frame) -> Picture:
-        shared = self._shared(frame)
-        if shared or Codec.from_json(frame.codec).sliced:
-            return shared or self._decode(frame)
+        if Codec.from_json(frame.codec).sliced:
+            with self._readers:
+                return self._shared(frame) or self._decode(frame)
         with self._file_decoders:
             self.release_files(but=frame.codec)
             return self._decode(frame)
