@@ -69,8 +69,8 @@ def time_frames(name, path, home, seconds=SHORT_S):
                 oriel.call("frame", session=session, at=at)
             with timings.of(f"crop, {name}"):
                 oriel.call("crop", session=session, at=elsewhere, box="center")
-        timings.faster(f"frame, {name}", "peer", 2)
-        timings.faster(f"crop, {name}", "peer", 2)
+        timings.faster(f"frame, {name}", "peer", 3)
+        timings.faster(f"crop, {name}", "peer", 3)
         memory_row(f"server, {name}", server_pid(home))
 
 
